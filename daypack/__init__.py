@@ -1,0 +1,1 @@
+"""Daypack: the few passages a language model needs, inside a token budget."""

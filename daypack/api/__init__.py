@@ -1,0 +1,1 @@
+"""The command line, HTTP, MCP and framework adapters. Translation only."""

@@ -1,0 +1,1 @@
+"""Embedders, rerankers, token counters and LLM clients."""

@@ -1,0 +1,1 @@
+"""The six tools, each defined once for every interface."""

@@ -1,0 +1,63 @@
+"""The one definition of a tool that the library, the command line, HTTP and MCP all use."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from daypack import limits
+from daypack.errors import InputError
+
+if TYPE_CHECKING:
+    from daypack.tools.context import Context
+
+Budget = Annotated[int, Meta(ge=1, le=limits.BUDGET)]
+Globs = Annotated[list[str] | str | None, Meta(description="Globs or folders; ! excludes")]
+Where = Annotated[dict[str, Any] | None, Meta(description='Metadata: {"k": v}, {"k": [a, b]}, {"k": {"gte": n}}')]
+
+
+class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """The arguments that every tool takes."""
+
+    budget: Annotated[Budget | None, Meta(description="Most tokens to return")] = None
+    tokenizer: Annotated[str | None, Meta(description="How tokens are counted")] = None
+
+
+Asked = TypeVar("Asked", bound=Request)
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Tool(Generic[Asked, Result]):
+    name: str
+    # For a model: when to use this tool rather than another.
+    description: str
+    request: type[Asked]
+    result: type[Result]
+    # Returns a result whose rendering fits the request's budget.
+    run: Callable[["Context", Asked], Result]
+    render: Callable[[Asked, Result], str]
+    # False means exit status 1.
+    found: Callable[[Result], bool]
+    # The budget of the rendered text when the request names none.
+    budget: int
+
+    def parse(self, arguments: Mapping[str, Any]) -> Asked:
+        return parse_arguments(self.name, self.request, arguments)
+
+
+Parsed = TypeVar("Parsed", bound=Struct)
+
+
+def parse_arguments(name: str, request: type[Parsed], arguments: Mapping[str, Any]) -> Parsed:
+    """Check a caller's arguments against a request type. An argument that is None counts as left out."""
+    known = request.__struct_fields__
+    if unknown := [key for key in arguments if key not in known]:
+        raise InputError(f"{name} has no argument {unknown[0]!r}; it takes {', '.join(known)}")
+    try:
+        return msgspec.convert({key: value for key, value in arguments.items() if value is not None}, request)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        cause = str(error).replace("`$.", "`")
+        raise InputError(f"{name}: {cause}; correct that argument (see `daypack {name} --help`)") from None

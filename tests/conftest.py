@@ -1,0 +1,63 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+SMALL_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def built_models(request):
+    """Model graphs take seconds to build, so every test's home links to one folder of them."""
+    return request.config.cache.mkdir("models")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch, built_models):
+    """An empty DAYPACK_HOME, and no setting from the developer's shell."""
+    for name in [name for name in os.environ if name.startswith("DAYPACK_") and not name.startswith("DAYPACK_TEST_")]:
+        monkeypatch.delenv(name)
+    folder = tmp_path_factory.mktemp("home")
+    (folder / "models").symlink_to(built_models)
+    monkeypatch.setenv("DAYPACK_HOME", str(folder))
+    monkeypatch.setenv("DAYPACK_EMBEDDER", SMALL_EMBEDDER)
+    return folder
+
+
+@pytest.fixture
+def make_folder(tmp_path_factory):
+    """make_folder({"a.py": "text", "b.bin": b"bytes"}) writes those files into a new folder."""
+
+    def make(files):
+        root = tmp_path_factory.mktemp("corpus")
+        for path, content in files.items():
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).write_bytes(content.encode() if isinstance(content, str) else content)
+        return root
+
+    return make
+
+
+@pytest.fixture
+def make_corpus(make_folder):
+    """make_corpus({...}, **options) opens such a folder. The corpus's `root` is the folder."""
+    from daypack import Corpus
+
+    opened = []
+
+    def make(files, **options):
+        root = make_folder(files)
+        opened.append(Corpus.open(root, **options))
+        opened[-1].root = root
+        return opened[-1]
+
+    yield make
+    for corpus in opened:
+        corpus.close()
