@@ -1,0 +1,89 @@
+"""The block's text: tags around passages, and the escaping that keeps a file's text from posing as one of them."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from msgspec import Struct
+
+from daypack.text.hits import Hit
+
+GAP = " […] "
+CLOSE = "</source>"
+# A title or heading is there to orient the reader, so one of any length may cost only this many characters.
+_LABEL_CHARS = 120
+# Spaces after "<" make a tag only with ">" or an attribute behind them: `i < source.length` must stay as it is.
+_TAG = re.compile(
+    r"<(?=\s*+/\s*+NAME\b|NAME(?![^\s/>])|\s++NAME(?:\s*+/?>|\s++\w++\s*+=))".replace(
+        "NAME", "(?:source|at|note|question)"
+    ),
+    re.IGNORECASE,
+)
+_UNSAFE_IN_ATTRIBUTE = re.compile(r'["<>\x00-\x1f\x7f\x85\u2028\u2029]|&(?=#?\w+;)')
+_ENTITIES = {'"': "&quot;", "<": "&lt;", ">": "&gt;", "&": "&amp;"}
+
+
+class Piece(Struct, frozen=True):
+    """A passage, and the table header or signature that is repeated above it because it lacks its own."""
+
+    hit: Hit
+    header: str = ""
+
+
+def escape(text: str) -> str:
+    return _TAG.sub("&lt;", text)
+
+
+def render(pieces: Sequence[Piece], *, note: str = "", question: str | None = None) -> str:
+    """Pieces of one file that follow each other share a source tag."""
+    parts = ["\n".join(_source(group)) for _, group in groupby(pieces, lambda piece: piece.hit.path)]
+    if note:
+        parts.append(f"<note>{note}</note>")
+    if question is not None:
+        parts.append(f"<question>{escape(question)}</question>")
+    return "\n".join(parts)
+
+
+def opening(hit: Hit) -> str:
+    """The tag that starts a file's pieces. It also says where the first of them lies."""
+    title, url = hit.metadata.get("title"), hit.metadata.get("url")
+    about = _attribute("title", _label(str(title or ""))) + _attribute("url", str(url or ""))
+    return f"<source{_attribute('path', hit.path)}{_position(hit, '')}{about}{' extracted' * hit.extracted}>"
+
+
+def mark(hit: Hit, section: str) -> str:
+    """The tag above each later piece. The section is given only where it is no longer `section`."""
+    return f"<at{_position(hit, section)}>"
+
+
+def _source(pieces: Iterable[Piece]) -> Iterator[str]:
+    section = None
+    for hit, header in _join_within_lines(pieces):
+        yield opening(hit) if section is None else mark(hit, section)
+        section = hit.section
+        yield escape(f"{header.rstrip()}\n{GAP.strip()}\n{hit.text}" if header else hit.text)
+    yield CLOSE
+
+
+def _join_within_lines(pieces: Iterable[Piece]) -> Iterator[tuple[Hit, str]]:
+    for piece in pieces:
+        yield piece.hit, piece.header
+
+
+def _position(hit: Hit, section: str) -> str:
+    places = {"page": hit.page, "slide": hit.slide, "sheet": hit.sheet, "cell": hit.cell}
+    lines = f"{hit.start_line}-{hit.end_line}" if hit.end_line != hit.start_line else str(hit.start_line)
+    text = "".join(_attribute(name, str(value)) for name, value in places.items() if value is not None)
+    text += f' lines="{lines}"'
+    if hit.section != section:
+        text += _attribute("section", " › ".join(map(_label, hit.section.split(" > ")))) or ' section=""'
+    return text
+
+
+def _attribute(name: str, value: str) -> str:
+    quoted = _UNSAFE_IN_ATTRIBUTE.sub(lambda found: _ENTITIES.get(found[0]) or f"&#{ord(found[0])};", value)
+    return f' {name}="{quoted}"' if value else ""
+
+
+def _label(text: str) -> str:
+    return text if len(text) <= _LABEL_CHARS else text[: _LABEL_CHARS - 1] + "…"
