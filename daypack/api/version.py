@@ -1,0 +1,4 @@
+def version() -> str:
+    from importlib import metadata
+
+    return metadata.version("daypack")
