@@ -1,0 +1,79 @@
+"""One file's way from bytes to what the store keeps. The work runs in a worker process."""
+
+from functools import partial
+from pathlib import Path
+
+import xxhash
+from msgspec import json
+from msgspec.structs import replace
+
+from daypack.indexers.workers import CrashedError, Workers
+from daypack.settings import DEFAULT_TOKENIZER
+from daypack.store.records import Entry, FileRecord
+from daypack.text.documents import Cut, Document, Raw
+from daypack.text.languages import language_of
+from daypack.text.terms import term_string, whole
+
+
+def digest(raw: Raw) -> str:
+    """Equal for two reads of a file only if they would be indexed alike."""
+    state = xxhash.xxh3_128(raw.data)
+    state.update(json.encode([raw.metadata, raw.is_text, raw.chunks and [len(chunk) for chunk in raw.chunks]]))
+    return state.hexdigest()
+
+
+def parse(workers: Workers, raw: Raw, stamp: str, home: Path) -> Entry:
+    """Raises UnreadableError for a file that yields no text."""
+    try:
+        return workers.call(partial(_parse, stamp=stamp, home=home, grammars=True), raw)
+    except CrashedError:
+        from daypack.indexers.readers import is_extracted
+
+        if is_extracted(raw.path):
+            raise
+        return workers.call(partial(_parse, stamp=stamp, home=home, grammars=False), raw)
+
+
+def _parse(raw: Raw, *, stamp: str, home: Path, grammars: bool) -> Entry:
+    from daypack.indexers.chunkers import cut
+    from daypack.indexers.readers import read
+
+    document = read(raw, home)
+    return _analyse(raw, stamp, document, cut(document, grammars=grammars))
+
+
+def _analyse(raw: Raw, stamp: str, document: Document, cut: Cut) -> Entry:
+    from daypack.models.tokens import load_counter
+
+    text = document.readable.text if document.readable else document.text
+    language = "en" if cut.kind == "code" else language_of(text)
+    count = load_counter(DEFAULT_TOKENIZER).count
+    bodies = [term_string(chunk.text, language) for chunk in cut.chunks]
+    prefixes = {prefix: term_string(prefix, language) for prefix in {chunk.prefix for chunk in cut.chunks}}
+    names = [term_string(" ".join(chunk.names), language) for chunk in cut.chunks]
+    title = term_string(f"{raw.path.rpartition('.')[0] or raw.path} {cut.title}", language)
+    record = FileRecord(
+        path=raw.path,
+        stamp=stamp,
+        digest=digest(raw),
+        kind=cut.kind,
+        language=language,
+        chunks=len(cut.chunks),
+        tokens=count(text),
+        lines=document.text.count("\n", 0, len(document.text) - 1) + bool(document.text),
+        modified=raw.modified,
+        metadata=document.metadata,
+        given=document.chunks is not None,
+    )
+    return Entry(
+        record=record,
+        # The chunks already hold the text, unless they were cut from its readable form.
+        document=replace(document, text=document.text if document.readable else "", readable=None, chunks=None),
+        cut=cut,
+        chunk_terms={
+            "text": [f"{prefixes[chunk.prefix]} {body}" for chunk, body in zip(cut.chunks, bodies, strict=True)],
+            "names": names,
+            "defines": [" ".join(map(whole, chunk.names)) for chunk in cut.chunks],
+        },
+        file_terms={"file": " ".join([title, *bodies]), "path": title, "file_names": " ".join(names)},
+    )

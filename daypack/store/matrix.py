@@ -1,0 +1,87 @@
+"""One layer's vectors in memory, as int8, and the scan that finds the nearest."""
+
+from collections.abc import Collection, Set
+
+import numkong
+import numpy as np
+from numpy.typing import NDArray
+
+from daypack.store.records import POSITION_BITS, POSITIONS, Vectors
+
+# Past this many rows, one bit a dimension picks a shortlist and only that is scored in int8.
+_EXACT_ROWS = 20_000
+_SHORTLIST = 2_000
+_BLOCK = 20_000
+
+
+def quantise(vectors: Vectors) -> NDArray[np.int8]:
+    """Each row on its own scale, which a cosine ignores. It moves a cosine by about 0.001."""
+    peaks = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1e-12)
+    quantised: NDArray[np.int8] = np.rint(vectors * (127 / peaks)).astype(np.int8)
+    return quantised
+
+
+class Matrix:
+    def __init__(self, width: int, capacity: int) -> None:
+        # Pages that are never written cost no memory.
+        self._rows = np.empty((capacity, width), np.int8)
+        self._keys = np.empty(capacity, np.int64)
+        self._bits = np.empty((capacity, (width + 7) // 8), np.uint8)
+        self._centre: NDArray[np.int8] | None = None
+        self._signed = 0
+        self.size = 0
+        self.spans: dict[int, tuple[int, int]] = {}
+        self._dead: list[tuple[int, int]] = []
+
+    def add(self, file: int, data: memoryview) -> bool:
+        """False where there is no room left."""
+        rows = np.frombuffer(data, np.int8).reshape(-1, self._rows.shape[1])
+        start, end = self.size, self.size + len(rows)
+        if end > len(self._rows):
+            return False
+        self._rows[start:end] = rows
+        self._keys[start:end] = np.arange(file << POSITION_BITS, (file << POSITION_BITS) + len(rows))
+        self.spans[file], self.size = (start, end), end
+        return True
+
+    def remove(self, file: int) -> None:
+        self._dead.append(self.spans.pop(file))
+
+    def nearest(self, vector: Vectors, files: Set[int] | None, limit: int) -> dict[int, float]:
+        query = quantise(vector)
+        allowed = np.full(self.size, files is None)
+        for start, end in self._dead if files is None else [self.spans[f] for f in files if f in self.spans]:
+            allowed[start:end] = files is not None
+        if np.count_nonzero(allowed) > _EXACT_ROWS:
+            rows = self._shortlist(query, allowed, max(_SHORTLIST, 4 * limit))
+        else:
+            rows = np.flatnonzero(allowed)
+        scores = _cosines(query, self._rows[: self.size] if len(rows) == self.size else self._rows[rows])
+        best = np.argpartition(-scores, limit)[:limit] if len(scores) > limit else np.arange(len(scores))
+        best = best[np.argsort(-scores[best], kind="stable")]
+        return dict(zip(self._keys[rows[best]].tolist(), scores[best].tolist(), strict=True))
+
+    def _shortlist(self, query: NDArray[np.int8], allowed: NDArray[np.bool_], count: int) -> NDArray[np.intp]:
+        # A model's vectors share a large common part, so a bit says which side of the mean a row lies on.
+        if self._centre is None:
+            self._centre = np.rint(self._rows[: self.size : self.size // 4096].mean(axis=0)).astype(np.int8)
+        for start in range(self._signed, self.size, _BLOCK):
+            self._signed = min(start + _BLOCK, self.size)
+            self._bits[start : self._signed] = np.packbits(self._rows[start : self._signed] > self._centre, axis=1)
+        bits = np.packbits(query > self._centre)[None]
+        distances = np.asarray(numkong.cdist(bits, self._bits[: self.size], "hamming", dtype="uint1"))[0]
+        distances = np.where(allowed, distances, np.iinfo(np.int16).max).astype(np.int16)
+        furthest = np.searchsorted(np.cumsum(np.bincount(distances)), min(count, np.count_nonzero(allowed)))
+        return np.flatnonzero(distances <= furthest)
+
+    def cosines(self, vector: Vectors, keys: Collection[int]) -> dict[int, float]:
+        spans = self.spans
+        rows = {key: span[0] + (key & POSITIONS) for key in keys if (span := spans.get(key >> POSITION_BITS))}
+        return dict(zip(rows, _cosines(quantise(vector), self._rows[list(rows.values())]).tolist(), strict=True))
+
+
+def _cosines(query: NDArray[np.int8], rows: NDArray[np.int8]) -> Vectors:
+    if not len(rows):
+        return np.empty(0, np.float32)
+    cosines: Vectors = 1 - np.asarray(numkong.cdist(query[None], rows, "angular"), np.float32)[0]
+    return cosines

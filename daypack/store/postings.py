@@ -1,0 +1,80 @@
+"""BM25 over one kind of item (chunks or files), in a Tantivy index that holds terms and keys only."""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from pathlib import Path
+
+from tantivy import Document, FieldType, Index, Occur, Query, SchemaBuilder
+
+from daypack.store.records import POSITION_BITS
+
+_WRITER_BYTES = 96_000_000
+
+
+class Postings:
+    def __init__(self, folder: Path, fields: Sequence[str], create: bool) -> None:
+        if create:
+            builder = SchemaBuilder()
+            builder.add_unsigned_field("key", fast=True)
+            builder.add_unsigned_field("owner", indexed=True)
+            for field in fields:
+                builder.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
+            folder.mkdir()
+            self._index = Index(builder.build(), str(folder))
+        else:
+            self._index = Index.open(str(folder))
+        self._index.config_reader(reload_policy="manual")
+        self._schema = self._index.schema
+        self._searcher = self._index.searcher()
+        self._last_filter: tuple[Set[int], Query] | None = None
+
+    def reload(self) -> None:
+        self._index.reload()
+        self._searcher = self._index.searcher()
+
+    def write(self, items: Iterable[tuple[int, Mapping[str, str]]], removed: Sequence[int], first_new: int) -> None:
+        """Add (key, field to terms) items and delete whole files, in one commit.
+
+        Anything from file id `first_new` on was left by a writer that died before the catalog knew of it.
+        """
+        writer = self._index.writer(_WRITER_BYTES, 1)
+        try:
+            orphans = Query.range_query(self._schema, "key", FieldType.Unsigned, first_new << POSITION_BITS)
+            writer.delete_documents_by_query(orphans)
+            if removed:
+                writer.delete_documents_by_query(Query.term_set_query(self._schema, "owner", removed))
+            for key, fields in items:
+                document = Document()
+                document.add_unsigned("key", key)
+                document.add_unsigned("owner", key >> POSITION_BITS)
+                for field, terms in fields.items():
+                    if terms:
+                        document.add_text(field, terms)
+                writer.add_document(document)
+            writer.commit()
+        finally:
+            # This also gives up Tantivy's own lock.
+            writer.wait_merging_threads()
+
+    def match(self, field: str, terms: Mapping[str, float], files: Set[int] | None, limit: int) -> dict[int, float]:
+        clauses = []
+        for term, weight in terms.items():
+            clause = Query.term_query(self._schema, field, term, "freq")
+            clauses.append((Occur.Should, clause if weight == 1 else Query.boost_query(clause, weight)))
+        query = Query.boolean_query(clauses)
+        if files is not None:
+            query = Query.boolean_query([(Occur.Must, query), (Occur.Must, self._within(files))])
+        searcher = self._searcher
+        hits = searcher.search(query, limit, count=False).hits
+        keys = searcher.fast_field_values("key", [address for _, address in hits])
+        return {key: score for key, (score, _) in zip(keys, hits, strict=True) if isinstance(key, int)}
+
+    def _within(self, files: Set[int]) -> Query:
+        # One query asks several fields with the same filter, and a large one is slow to build.
+        last = self._last_filter
+        if last is None or last[0] is not files:
+            query = Query.const_score_query(Query.term_set_query(self._schema, "owner", list(files)), 0.0)
+            last = self._last_filter = (files, query)
+        return last[1]
+
+    def frequency(self, field: str, term: str) -> int:
+        return self._searcher.doc_freq(field, term)

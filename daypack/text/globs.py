@@ -1,0 +1,48 @@
+"""Path globs, read as a .gitignore reads them: `*.py` at any depth, `docs` for a folder, `!` to leave out."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+from daypack import limits
+from daypack.errors import InputError, LimitError
+
+
+def path_filter(globs: str | Sequence[str] | None) -> Callable[[str], bool] | None:
+    """A test for the paths that `globs` keep, or None where they keep all."""
+    globs = (globs,) if isinstance(globs, str) else tuple(globs or ())
+    if len(globs) > limits.GLOBS or any(len(glob) > limits.PATTERN_CHARS for glob in globs):
+        raise LimitError(f"at most {limits.GLOBS} globs of {limits.PATTERN_CHARS:,} characters; name a folder instead")
+    return _compile(globs) if any(globs) else None
+
+
+@lru_cache(maxsize=64)
+def _compile(globs: tuple[str, ...]) -> Callable[[str], bool]:
+    wanted = [glob for glob in globs if glob and not glob.startswith("!")]
+    keeps, drops = _any_of(wanted or ["*"]), _any_of([glob[1:] for glob in globs if glob.startswith("!")])
+    return lambda path: keeps(path) and not drops(path)
+
+
+def _any_of(globs: list[str]) -> Callable[[str], bool]:
+    # RE2, since a glob of many stars sends a backtracking matcher into exponential time.
+    import bracex
+    import re2
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+    if not globs:
+        return lambda _: False
+    try:
+        forms = [form for glob in globs for form in bracex.expand(_anchored(glob), keep_escapes=True, limit=1000)]
+        patterns = [GitIgnoreSpecPattern.pattern_to_regex(form.replace("#", r"\#"))[0] for form in forms]
+        # A path is also its own glob, brackets and all: app/[id]/page.tsx.
+        patterns += [f"^{re2.escape(glob.removeprefix('./').rstrip('/'))}(?:/|$)" for glob in globs]
+        options = re2.Options()
+        options.log_errors, options.never_capture = False, True
+        joined = "|".join(f"(?:{pattern.replace('(?P<ps_d>', '(?:')})" for pattern in patterns if pattern)
+        search = re2.compile(joined.encode(), options).search
+    except (ValueError, re2.error, bracex.ExpansionLimitException):
+        raise InputError(f"cannot read the globs {globs!r}; write them like src/**/*.py or !tests") from None
+    return lambda path: search(path.encode(errors="replace")) is not None
+
+
+def _anchored(glob: str) -> str:
+    return "*" if glob in (".", "./", "/") else glob[1:] if glob.startswith("./") else glob

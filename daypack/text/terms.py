@@ -1,0 +1,118 @@
+"""The one analyser: text to the terms that every store indexes and every query asks for."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+from threading import Lock
+
+import Stemmer
+
+# A word, with what makes it an identifier: INC-0042, 1.20.3, @org/name, C++, C#.
+_WORD = r"@[\w-]{1,64}/[\w-]+|\w+(?:-\w+|\.\d\w*)*(?:\+\+|#(?!\w))?"
+_ASCII_WORDS = re.compile(_WORD, re.ASCII).findall
+# Scripts written without spaces, and Hangul, whose particles cling to its words.
+_SYLLABIC = "\u3005\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
+_ALPHABETIC = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+_ASCII_PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+").findall
+# Longer runs are hashes and base64. Their start is enough to find them by.
+_LONGEST = 64
+_CACHED_WORDS = 300_000
+
+# Left out of queries only: they say that something is asked, not what.
+FILLER = frozenset(
+    re.findall(
+        r"\w+",
+        """a about am an and any are as at be been being but by can could did do does for from had has have how i if
+        in into is it its me my of on or our s should so than that the their them then there these they this those to
+        was we were what when where which who whom whose why will with would you your""",
+    )
+)
+
+
+def words(text: str) -> list[str]:
+    """The words and identifiers of `text`, as written."""
+    if text.isascii():
+        return _ASCII_WORDS(text)
+    return _unicode_finder(_WORD)(unicodedata.normalize("NFKC", text))
+
+
+def term_string(text: str, language: str = "en") -> str:
+    """The terms of `text`, separated by spaces."""
+    return " ".join(map(_vocabulary(language).__getitem__, words(text)))
+
+
+def terms(text: str, language: str = "en") -> list[str]:
+    return term_string(text, language).split()
+
+
+def whole(name: str) -> str:
+    """One spelling for `parseHeader`, `parse_header` and `PARSE-HEADER`."""
+    return name.casefold().replace("_", "").replace("-", "").replace(" ", "")[:_LONGEST]
+
+
+class _Vocabulary(dict[str, str]):
+    """Word to terms. Most words recur, so a dictionary look-up does nearly all of the analysis."""
+
+    def __init__(self, language: str) -> None:
+        # A Snowball stemmer keeps state between calls.
+        self._lock = Lock()
+        try:
+            self._stem: Callable[[str], str] = Stemmer.Stemmer(language, 0).stemWord
+        except KeyError:
+            self._stem = str
+
+    def __missing__(self, word: str) -> str:
+        with self._lock:
+            found = " ".join(self._spaced(word, _ASCII_PARTS) if word.isascii() else self._any_script(word))
+        if len(word) <= _LONGEST:
+            if len(self) >= _CACHED_WORDS:
+                self.clear()
+            self[word] = found
+        return found
+
+    def _spaced(self, word: str, split: Callable[[str], list[str]]) -> list[str]:
+        parts = split(word if "_" in word or "-" in word else word[:_LONGEST])
+        found = [self._stem(part[:_LONGEST].casefold()) for part in parts]
+        if parts and (len(parts) > 1 or word[-1] in "+#"):
+            found.append(self._stem(whole(word)))
+        return found
+
+    def _any_script(self, word: str) -> list[str]:
+        found: list[str] = []
+        for run in _unicode_finder(f"[{_SYLLABIC}]+|[{_ALPHABETIC}]+|[^{_SYLLABIC}{_ALPHABETIC}]+")(word):
+            if _unicode_finder(f"[{_SYLLABIC}]")(run[0]):
+                found += _grams(run, 2) + [letter for letter in run if len(run) > 1 and _is_han(letter)]
+            elif _unicode_finder(f"[{_ALPHABETIC}]")(run[0]):
+                found += _grams(run, 3)
+            elif run.isascii():
+                found += self._spaced(run, _ASCII_PARTS)
+            else:
+                found += self._spaced(run, _unicode_finder(r"[^\W_]+"))
+                # People often type Latin letters without their accents.
+                if (bare := _without_accents(run)).isascii():
+                    found += [term for term in self._spaced(bare, _ASCII_PARTS) if term not in found[-8:]]
+        return found
+
+
+_vocabulary = cache(_Vocabulary)
+
+
+@cache
+def _unicode_finder(pattern: str) -> Callable[[str], list[str]]:
+    # The standard library's \w leaves out combining marks, which would cut Hindi and Thai words to pieces.
+    import regex
+
+    return regex.compile(pattern).findall
+
+
+def _grams(run: str, size: int) -> list[str]:
+    return [run[at : at + size] for at in range(max(1, len(run) - size + 1))]
+
+
+def _is_han(letter: str) -> bool:
+    return "\u3400" <= letter <= "\u9fff"
+
+
+def _without_accents(word: str) -> str:
+    return "".join(letter for letter in unicodedata.normalize("NFD", word) if not unicodedata.combining(letter))
