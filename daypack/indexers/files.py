@@ -1,0 +1,86 @@
+"""The current text of a source's files, for the tools that show or scan it without an index."""
+
+import threading
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from daypack import limits
+from daypack.errors import NotFoundError, RefusedError, UnreadableError
+from daypack.indexers.readers import is_extracted, read
+from daypack.indexers.sources.source import Listing, Source
+from daypack.indexers.workers import Workers
+from daypack.text.decoding import decode
+from daypack.text.documents import Document, Raw
+
+# Text kept for grep. A scan would flush a least-recently-used cache, so what fits stays and the rest is read again.
+_SCAN_BYTES = 256 * limits.MB
+# Extracted or transcoded text is slow to make, so it has room beyond that.
+_COSTLY_BYTES = 128 * limits.MB
+_DOCUMENT_BYTES = 64 * limits.MB
+
+
+class Files:
+    def __init__(self, source: Source, workers: Workers, home: Path) -> None:
+        self._source, self._workers, self._home = source, workers, home
+        self._listed_bytes: Callable[[str, str], bytes | None] = getattr(source, "listed_bytes", lambda *_: None)
+        self._lock = threading.Lock()
+        self._documents: dict[str, tuple[Raw, Document]] = {}
+        # A text of None means that the file's bytes are its text, and that there was no room to keep them.
+        self._texts: dict[str, tuple[str, bytes | None]] = {}
+        self._text_bytes = 0
+        self._listing: Listing | None = None
+
+    def document(self, path: str) -> Document:
+        """The file as it is now, under its own path if `path` is a link. The policy is checked on every call."""
+        raw = self._source.raw(path)
+        if not (raw.is_text or is_extracted(raw.path)):
+            return Document(path=raw.path, text=decode(raw.data), metadata=raw.metadata)
+        known = self._documents.get(raw.path)
+        if known and known[0] == raw:
+            document = known[1]
+        elif raw.is_text:
+            document = read(raw, self._home)
+        else:
+            document = self._workers.call(partial(read, home=self._home), raw)
+        with self._lock:
+            self._documents.pop(raw.path, None)
+            self._documents[raw.path] = raw, document
+            while len(self._documents) > 1 and self._too_many_documents():
+                del self._documents[next(iter(self._documents))]
+        return document
+
+    def stamps(self) -> dict[str, str]:
+        """The current listing's stamps. Text kept for other versions is let go."""
+        listing = self._source.listing()
+        with self._lock:
+            if listing is not self._listing:
+                stamps, self._listing = listing.stamps, listing
+                self._texts = {path: kept for path, kept in self._texts.items() if stamps.get(path) == kept[0]}
+                self._text_bytes = sum(len(text or b"") for _, text in self._texts.values())
+        return listing.stamps
+
+    def text(self, path: str, stamp: str) -> bytes:
+        """`document(path).text` in UTF-8 for a file of the current listing; empty if it has no text to show."""
+        known_stamp, text = self._texts.get(path, ("", None))
+        if known_stamp == stamp and text is not None:
+            return text
+        data = None
+        try:
+            data = None if is_extracted(path) else self._listed_bytes(path, stamp)
+            if known_stamp == stamp and data is not None:
+                return data
+            text = (self.document(path).text if data is None else decode(data)).encode(errors="replace")
+        except (NotFoundError, RefusedError, UnreadableError):
+            text = b""
+        with self._lock:
+            if self._text_bytes + len(text) <= _SCAN_BYTES + (0 if text == data else _COSTLY_BYTES) or not text:
+                self._text_bytes += len(text)
+                self._texts[path] = stamp, text
+            elif text == data:
+                self._texts[path] = stamp, None
+        return text
+
+    def _too_many_documents(self) -> bool:
+        sizes = [len(raw.data) + len(document.text) for raw, document in self._documents.values()]
+        return len(sizes) > 32 or sum(sizes) > _DOCUMENT_BYTES
