@@ -1,19 +1,61 @@
-"""A file's bytes to a Document."""
+"""A file's bytes to a Document. A format's library is imported only when a file of that format is read."""
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from daypack.indexers.readers.formats import is_extracted, reader_version, refuse_unsupported
+from daypack.indexers.readers.front_matter import front_matter
 from daypack.text.decoding import decode
 from daypack.text.documents import Document, Raw
+from daypack.text.kinds import extension_of
 
-_EXTRACTED = (".pdf", ".docx", ".pptx", ".xlsx", ".odt", ".rtf", ".epub", ".eml", ".ipynb")
+__all__ = ["is_extracted", "read", "reader_version"]
 
-
-def is_extracted(path: str) -> bool:
-    """Whether this file's text is something other than its decoded bytes."""
-    return path.lower().endswith(_EXTRACTED)
+_HTML = frozenset({"html", "htm", "xhtml"})
+_TABLES = frozenset({"csv", "tsv", "psv"})
+# A YAML file also opens with "---", but that is its content.
+_WITH_FRONT_MATTER = _HTML | {
+    "md",
+    "markdown",
+    "mdown",
+    "mkd",
+    "mdx",
+    "qmd",
+    "rmd",
+    "txt",
+    "rst",
+    "adoc",
+    "asciidoc",
+    "org",
+}
 
 
 def read(raw: Raw, home: Path) -> Document:
-    """Raises UnreadableError with the reason for a file that yields no text."""
-    text = raw.data.decode() if raw.is_text else decode(raw.data)
-    return Document(path=raw.path, text=text, metadata=raw.metadata, chunks=raw.chunks)
+    """Raises UnreadableError, with the reason, for a file that yields no text."""
+    if raw.is_text or not is_extracted(raw.path):
+        document = _read_text(raw)
+    else:
+        from daypack.indexers.readers.cache import extract_once
+
+        document = extract_once(raw.data, extension_of(raw.path), home)
+    metadata = document.metadata | raw.metadata
+    title = metadata.get("title")
+    title = " ".join(str(title).split()) if isinstance(title, str | int) else ""
+    return replace(document, path=raw.path, metadata=metadata, title=title or document.title, chunks=raw.chunks)
+
+
+def _read_text(raw: Raw) -> Document:
+    extension = extension_of(raw.path)
+    if raw.is_text:
+        text = raw.data.decode(errors="replace")
+    else:
+        refuse_unsupported(extension, raw.data)
+        text = decode(raw.data)
+    metadata, skipped_lines = front_matter(text) if extension in _WITH_FRONT_MATTER else ({}, 0)
+    if extension in _HTML and not raw.is_text:
+        from daypack.indexers.readers.html import read_html
+
+        title, readable = read_html("\n" * skipped_lines + text.split("\n", skipped_lines)[-1])
+        return Document(path=raw.path, text=text, title=title, metadata=metadata, readable=readable)
+    return Document(path=raw.path, text=text, metadata=metadata, syntax="table" if extension in _TABLES else None)

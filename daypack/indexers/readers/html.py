@@ -1,0 +1,243 @@
+"""The text of a web page as a person reads it, and the lines of the file that each piece came from."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import turbohtml
+from turbohtml import Comment, Element, Node, Text
+
+from daypack.indexers.readers import markdown
+from daypack.text.documents import Readable
+
+_UNREAD = (
+    "head, script, style, template, noscript, svg, canvas, iframe, object, audio, video, select, nav, rp, rt, "
+    "[hidden]:not([hidden=until-found], [role=tabpanel]), [role=navigation], [role=search], [role=banner], "
+    "[role=contentinfo], a.headerlink, a.hash-link, a[aria-hidden=true], "
+    ":is([style*='display:none'], [style*='display: none']):not([role=tabpanel])"
+)
+# These hold content on some sites, so they go only where they are mostly links.
+_MAYBE_NAVIGATION = "aside, header, " + ", ".join(
+    f"#{name}, .{name}"
+    for name in (
+        "nav",
+        "navbar",
+        "navigation",
+        "menu",
+        "sidebar",
+        "breadcrumb",
+        "breadcrumbs",
+        "toc",
+        "header",
+        "footer",
+    )
+)
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_LISTS = frozenset({"ul", "ol", "menu"})
+_BLOCKS = frozenset(
+    "address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption figure "  # noqa: SIM905
+    "footer form header hgroup hr legend main p section summary table td th tr".split()
+)
+_WORDS = re.compile(r"\S(?:.*\S)?", re.DOTALL)
+# Browsers allow 1,000, which would let a few bytes of markup fill a row with empty cells.
+_WIDEST_SPAN = 50
+
+# What is left to do, last first: a node to visit, or something to do when an element closes.
+_Step = Node | Callable[[], None]
+
+
+def html_to_text(html: str) -> str:
+    return read_html(html)[1].text
+
+
+def read_html(html: str) -> tuple[str, Readable]:
+    """A page's title, and its readable text in Markdown. Nothing that the page links to is opened."""
+    page = turbohtml.parse(html, source_locations=True)
+    named = page.select_one("head > title")
+    title = markdown.one_line(markdown.clean(named.text)) if named else ""
+    writer = _Writer(frozenset(_left_out(page)), 1)
+    lines = writer.write(page)
+    if not lines and named and title:
+        lines = [(markdown.heading(1, title), named.source_line or 1, named.source_line or 1)]
+    end = html.count("\n", 0, len(html) - 1) + 1
+    origins = tuple((min(first, last, end), min(max(first, last), end)) for _, first, last in lines)
+    return title, Readable(markdown.clean("".join(text + "\n" for text, _, _ in lines)), origins)
+
+
+def _left_out(page: Node) -> Iterator[Element]:
+    yield from (element for element in page.select(_UNREAD) if element.tag not in ("html", "body"))
+    for element in page.select("header, footer"):
+        if not element.closest("article, main, section, blockquote, figure") and not element.select_one("h1"):
+            yield element
+    for element in page.select(_MAYBE_NAVIGATION):
+        if element.tag not in ("html", "body", *_HEADINGS) and not element.select_one("h1, main, article"):
+            linked = sum(len("".join(link.text.split())) for link in element.select("a[href]"))
+            if 2 * linked > len("".join(element.text.split())):
+                yield element
+
+
+class _Writer:
+    """Walks a tree without recursion, following the file's line as it goes."""
+
+    def __init__(self, left_out: frozenset[Element], line: int) -> None:
+        self.left_out = left_out
+        self.line = line
+        self.lines: list[tuple[str, int, int]] = []
+        # The line being written: its pieces, its Markdown marker, and the file's lines that its words span.
+        self.pieces: list[str] = []
+        self.marker = ""
+        self.span: tuple[int, int] | None = None
+        # For each open list, the next item's number, or None for bullets.
+        self.lists: list[int | None] = []
+        self.in_cell = False
+
+    def write(self, root: Node) -> list[tuple[str, int, int]]:
+        steps: list[_Step] = list(reversed(root.children))
+        while steps:
+            step = steps.pop()
+            if isinstance(step, Element):
+                steps += reversed(self._open(step))
+            elif isinstance(step, Text):
+                self._add(step.data)
+                self.line += step.data.count("\n")
+            elif isinstance(step, Comment):
+                self.line += step.data.count("\n")
+            elif callable(step):
+                step()
+        self._end_line()
+        return self.lines[:-1] if self.lines and not self.lines[-1][0] else self.lines
+
+    def _open(self, element: Element) -> list[_Step]:
+        tag, location = element.tag, element.source_location
+        if location:
+            self.line = location.start_tag.end_line
+        close = partial(self._close, element)
+        if element in self.left_out:
+            self.line += element.text.count("\n")
+            return [close]
+        if tag == "img":
+            self._add(f" {markdown.one_line(element.attr('alt') or '')} ")
+        elif tag == "br":
+            self._add(" ") if self.marker.startswith("#") else self._end_line()
+        elif tag == "pre" and not self.in_cell:
+            self._code(element)
+            return [close]
+        elif tag == "table" and _holds_data(element):
+            self._table(element)
+            return [close]
+        elif tag in _HEADINGS and not self.in_cell:
+            self._end_block(blank=True)
+            self.marker = "#" * _HEADINGS[tag] + " "
+            return [*element.children, partial(self._end_item, blank=True), close]
+        elif tag in _LISTS:
+            self._end_block()
+            start = element.attr("start") or ""
+            self.lists.append((int(start[:9]) if start.isdecimal() else 1) if tag == "ol" else None)
+            return [*element.children, self._end_list, close]
+        elif tag == "li":
+            self._start_item()
+            return [*element.children, self._end_item, close]
+        elif tag in ("del", "s", "strike") and element.text.strip():
+            self._add("~~")
+            return [*element.children, partial(self._add, "~~"), close]
+        elif (tag in _BLOCKS or tag in _HEADINGS) and not self.marker.startswith("#"):
+            self._end_block()
+            return [*element.children, self._end_block, close]
+        return [*element.children, close]
+
+    def _close(self, element: Element) -> None:
+        if (location := element.source_location) and location.end_tag:
+            self.line = location.end_tag.end_line
+
+    def _add(self, text: str) -> None:
+        self.pieces.append(text)
+        if words := _WORDS.search(text):
+            first = self.span[0] if self.span else self.line + text.count("\n", 0, words.start())
+            self.span = first, self.line + text.count("\n", 0, words.end())
+
+    def _end_line(self) -> None:
+        if self.span:
+            text = markdown.one_line("".join(self.pieces))
+            text = self.marker + text if self.marker or self.in_cell else markdown.paragraph(text)
+            self.lines.append((text, *self.span))
+            self.marker = ""
+        self.pieces, self.span = [], None
+
+    def _end_block(self, blank: bool = False) -> None:
+        self._end_line()
+        if (blank or not self.lists) and self.lines and self.lines[-1][0]:
+            self.lines.append(("", self.lines[-1][2], self.lines[-1][2]))
+
+    def _start_item(self) -> None:
+        self._end_line()
+        number = self.lists[-1] if self.lists else None
+        self.marker = "  " * min(len(self.lists) - 1, 8) + ("- " if number is None else f"{number}. ")
+        if number is not None:
+            self.lists[-1] = number + 1
+
+    def _end_item(self, blank: bool = False) -> None:
+        self._end_block(blank)
+        self.marker = ""
+
+    def _end_list(self) -> None:
+        self.lists.pop()
+        self._end_block()
+
+    def _code(self, element: Element) -> None:
+        self._end_block(blank=True)
+        text = "".join(
+            node.data if isinstance(node, Text) else "\n" * (isinstance(node, Element) and node.tag == "br")
+            for node in element.descendants
+        ).replace("\r", "")
+        opened = self.line
+        self.line += text.count("\n")
+        self._close(element)
+        # Counted back from the end tag, because the parser drops a line end that follows the start tag.
+        first = self.line - text.lstrip("\n").count("\n") - 1
+        for line, written in enumerate(markdown.code(text).split("\n") if text.strip() else [], first):
+            origin = min(max(line, opened), self.line)
+            self.lines.append((written, origin, origin))
+        self._end_block(blank=True)
+
+    def _table(self, table: Element) -> None:
+        self._end_block(blank=True)
+        rows: list[list[str]] = []
+        spans: list[tuple[int, int]] = []
+        # Column to the last row that a cell from above covers.
+        covered: dict[int, int] = {}
+        for row in table.select("caption, tr"):
+            if row in self.left_out:
+                continue
+            cells: list[str] = []
+            origins: list[int] = []
+            for cell in [row] if row.tag == "caption" else row.select("td, th"):
+                while covered.get(len(cells), -1) >= len(rows):
+                    cells.append("")
+                covered[len(cells)] = len(rows) + _span(cell, "rowspan") - 1
+                lines = self._cell_lines(cell)
+                cells += [" ".join(text for text, _, _ in lines), *[""] * (_span(cell, "colspan") - 1)]
+                origins += [line for _, first, last in lines for line in (first, last)]
+            rows.append(cells)
+            spans.append((min(origins, default=self.line), max(origins, default=self.line)))
+        self.lines += [(text, *spans[index]) for index, text in markdown.table_lines(rows)]
+        self._end_block(blank=True)
+
+    def _cell_lines(self, cell: Element) -> list[tuple[str, int, int]]:
+        location = cell.source_location
+        writer = _Writer(self.left_out, location.start_tag.end_line if location else self.line)
+        writer.in_cell = True
+        lines = [] if cell in self.left_out else writer.write(cell)
+        self.line = writer.line
+        return lines
+
+
+def _holds_data(table: Element) -> bool:
+    """Older pages and most email use tables for layout. Those are read as ordinary blocks."""
+    if table.attr("role") == "presentation" or not table.select_one("tr > * + *"):
+        return False
+    return not table.select_one("table") and bool(table.select_one("th") or not table.select_one("h1, h2, h3, pre"))
+
+
+def _span(cell: Element, name: str) -> int:
+    value = (cell.attr(name) or "").strip()[:9]
+    return min(max(int(value), 1), _WIDEST_SPAN) if value.isdecimal() else 1

@@ -1,0 +1,214 @@
+"""From the lines of printed pages to Markdown: columns, tables, headings, paragraphs and broken words."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, pairwise
+from statistics import median
+
+from daypack.indexers.readers import markdown
+from daypack.indexers.readers.pages import BREAK, Cell, Line, Page, body_size, without_running_lines
+
+# Type this much larger than the body's makes a short block a heading.
+_HEADING_SIZE = 1.15
+_HEADING_CHARS = 160
+# Baselines further apart than this many times the page's usual spacing belong to different paragraphs.
+_PARAGRAPH_GAP = 1.25
+
+_ITEM = re.compile(r"(?:[•◦▪‣●○■*–-]|\(?(?:\d{1,2}|[a-z])[.)]|\[\d+\])\s")
+_SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)]*$")
+# Scripts that put no space between words, so none belongs where a line was wrapped.
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+_BROKEN_WORD = re.compile(rf"(?<![\w-])([\w-]++){BREAK}(\w*)")
+_WORD = re.compile(r"\w+(?:-\w+)*")
+# Words that take a hyphen in a compound and are seldom a word's first syllable.
+_HYPHENATED = frozenset({"well", "self", "cross", "third", "half", "long", "short", "high", "low", "real", "e"})
+
+_Rows = list[list[str]]
+
+
+def lay_out(pages: Sequence[Page]) -> list[str]:
+    """Each page's Markdown."""
+    size = body_size(pages)
+    bodies = without_running_lines(pages, size)
+    styles = {
+        (line.size, line.is_bold)
+        for lines in bodies
+        for line in lines
+        if line.size >= _HEADING_SIZE * size or (line.is_bold and line.size >= size)
+    }
+    # Bookmarks are the author's own outline. Large and bold type speak only where there are none.
+    has_bookmarks = any(page.bookmarks for page in pages)
+    levels = {} if has_bookmarks else {style: level for level, style in enumerate(sorted(styles, reverse=True), 1)}
+    texts = [_page(lines, page.bookmarks, levels) for page, lines in zip(pages, bodies, strict=True)]
+    return _mend_words(texts)
+
+
+def _page(lines: list[Line], bookmarks: Sequence[tuple[int, str]], levels: Mapping[tuple[float, bool], int]) -> str:
+    unplaced = {_key(title): (level, title) for level, title in bookmarks}
+    blocks: list[str] = []
+    placed_at = {}
+    for is_text, group in groupby(_untangle(lines), key=lambda item: isinstance(item, Line)):
+        items = list(group)
+        if not is_text:
+            blocks += [markdown.table(item) for item in items if isinstance(item, list)]
+            continue
+        for block in _paragraphs([item for item in items if isinstance(item, Line)]):
+            while block and (found := _bookmarked(block, unplaced)):
+                key, start, end = found
+                blocks.append(markdown.paragraph(_unwrap(block[:start])))
+                placed_at[key] = len(blocks)
+                blocks.append(markdown.heading(unplaced.pop(key)[0], _unwrap(block[start:end])))
+                block = block[end:]
+            text = _unwrap(block)
+            level = levels.get((block[0].size, block[0].is_bold)) if block and _is_title(text) else None
+            is_heading = level and all(line.is_bold == block[0].is_bold for line in block)
+            blocks.append(markdown.heading(level, text) if level and is_heading else markdown.paragraph(text))
+    # A bookmark whose title is not printed goes before the next one that is, or else at the top of its page.
+    at = 0
+    for level, title in reversed(bookmarks):
+        at = placed_at.get(_key(title), at)
+        if _key(title) in unplaced:
+            blocks.insert(at, markdown.heading(level, title))
+    return markdown.join(blocks)
+
+
+def _is_title(text: str) -> bool:
+    return len(text) <= _HEADING_CHARS and sum(map(str.isalpha, text)) > 1 and text[0] != "•" and text[-1] not in ".,;"
+
+
+def _key(title: str) -> str:
+    """A title without its numbering, case and punctuation, in which a bookmark and the printed heading differ."""
+    return re.sub(r"^\d+(?=\D)", "", re.sub(r"\W", "", markdown.clean(title))).casefold()
+
+
+def _bookmarked(block: Sequence[Line], titles: Mapping[str, object]) -> tuple[str, int, int] | None:
+    for start in range(len(block) if titles else 0):
+        for end in range(start + 1, min(start + 3, len(block)) + 1):
+            if (key := _key("".join(line.text for line in block[start:end]))) in titles:
+                return key, start, end
+    return None
+
+
+def _untangle(lines: Sequence[Line]) -> Iterator[Line | _Rows]:
+    """Lines with wide gaps are a table's rows, or columns of prose that were drawn straight across the page."""
+    at = 0
+    while at < len(lines):
+        end = _end_of_grid(lines, at)
+        run, at = lines[at:end], end
+        lefts = _columns(cell for line in run for cell in line.cells)
+        if len(lefts) < 2 or sum(len(line.cells) > 1 for line in run) < 2:
+            yield from run
+            continue
+        columns: list[list[Line]] = [[] for _ in lefts]
+        for line in run:
+            for cell in line.cells:
+                columns[bisect_right(lefts, cell.left) - 1].append(Line([cell], line.y, line.size, line.is_bold))
+        if all(map(_is_prose, columns)):
+            yield from (line for column in columns for line in column)
+        else:
+            yield _rows(run, lefts)
+
+
+def _end_of_grid(lines: Sequence[Line], start: int) -> int:
+    end, row = start + 1, lines[start]
+    if len(row.cells) < 2:
+        return end
+    for at in range(start + 1, len(lines)):
+        line = lines[at]
+        if abs(lines[at - 1].y - line.y) > 4 * line.size:
+            break
+        if len(line.cells) > 1:
+            end, row = at + 1, line
+        elif any(line.left < before.right and line.right > after.left for before, after in pairwise(row.cells)):
+            break
+        elif line.left > row.cells[0].right and lines[at - 1].y - line.y < 1.6 * line.size:
+            # The rest of a wrapped cell.
+            end = at + 1
+        elif line.size > _HEADING_SIZE * row.size:
+            break
+    return end
+
+
+def _columns(cells: Iterable[Cell]) -> list[float]:
+    """The left edge of each band of the page that the cells fill."""
+    lefts: list[float] = []
+    right = float("-inf")
+    for cell in sorted(cells, key=lambda cell: cell.left):
+        if cell.left > right:
+            lefts.append(cell.left)
+        right = max(right, cell.right)
+    return lefts
+
+
+def _is_prose(column: Sequence[Line]) -> bool:
+    """Long lines, of which a fair share carry on the sentence of the line above. A table's cells each start afresh."""
+    widths = [(line.right - line.left) / line.size for line in column]
+    carried_on = sum(line.text[0].islower() or bool(_UNSPACED.match(line.text)) for line in column[1:])
+    return len(column) > 1 and median(widths) >= max(9, 0.65 * max(widths)) and 3 * carried_on >= len(column) - 1
+
+
+def _rows(lines: Sequence[Line], lefts: Sequence[float]) -> _Rows:
+    """A row ends where the drawing moves back to the left. Two lines running in one column are one wrapped cell."""
+    rows: _Rows = []
+    previous = len(lefts)
+    for cell in (cell for line in lines for cell in line.cells):
+        column = bisect_right(lefts, cell.left) - 1
+        if column < previous:
+            rows.append([""] * len(lefts))
+        before = rows[-1][column]
+        rows[-1][column] = before + _space(before, cell.text) + cell.text
+        previous = column
+    return rows
+
+
+def _paragraphs(lines: Sequence[Line]) -> Iterator[list[Line]]:
+    drops = [(above.y - below.y) / below.size for above, below in pairwise(lines) if above.y - below.y > below.size / 2]
+    spacing = min(median(drops), 2.4) if drops else 1.2
+    block = [lines[0]]
+    for above, line in pairwise(lines):
+        drop = (above.y - line.y) / line.size
+        # Moving up the page is the step to the next column, which may fall in the middle of a sentence.
+        is_apart = drop > _PARAGRAPH_GAP * spacing or (drop < -1 and bool(_SENTENCE_END.search(above.text)))
+        is_indented = line.left - above.left > 0.8 * line.size and _SENTENCE_END.search(above.text)
+        ends_title = block[0].is_bold and above.is_bold and not line.is_bold and not line.text[0].islower()
+        is_resized = abs(line.size - above.size) > 0.1 * line.size and not line.text[0].islower()
+        if not above.text.endswith(BREAK) and (is_apart or is_indented or is_resized or ends_title):
+            yield block
+            block = []
+        block.append(line)
+    yield block
+
+
+def _unwrap(block: Sequence[Line]) -> str:
+    """Join the lines that only the margin broke, so that a phrase can be found whole."""
+    width = max((line.right - line.left for line in block), default=0)
+    pieces = [line.text for line in block[:1]]
+    for above, line in pairwise(block):
+        is_full = above.right - above.left > 0.8 * width and width > 15 * line.size
+        carries_on = above.text.endswith(BREAK) or ((is_full or line.text[0].islower()) and not _ITEM.match(line.text))
+        pieces += [_space(above.text, line.text) if carries_on else "\n", line.text]
+    return "".join(pieces)
+
+
+def _space(before: str, after: str) -> str:
+    is_glued = not before or before.endswith(BREAK) or (_UNSPACED.match(before[-1]) and _UNSPACED.match(after))
+    return "" if is_glued or (before[-1] in "-—\xad" and before[-2:-1].isalnum()) else " "
+
+
+def _mend_words(texts: Sequence[str]) -> list[str]:
+    """Join a word that a line's end broke. Its hyphen stays where the document or the word's shape shows a compound."""
+    words = {word for text in texts for word in _WORD.findall(text.lower())}
+
+    def mend(found: re.Match[str]) -> str:
+        start, end = found[1], found[2]
+        is_compound = (
+            f"{start}-{end}".lower() in words
+            or "-" in start
+            or start.lower() in _HYPHENATED
+            or not (end[:1].islower() or (start + end).isupper())
+            or end[0].isdigit()
+        )
+        return f"{start}-{end}" if is_compound and (not end or (start + end).lower() not in words) else start + end
+
+    return [_BROKEN_WORD.sub(mend, text) if BREAK in text else text for text in texts]

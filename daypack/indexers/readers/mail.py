@@ -1,0 +1,104 @@
+"""Email: the headers that people read, the body, and attached documents."""
+
+import codecs
+import email
+import email.policy
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from email.message import EmailMessage
+from email.utils import getaddresses
+from typing import cast
+
+from daypack import limits
+from daypack.errors import UnreadableError
+from daypack.indexers.readers import formats, markdown
+from daypack.indexers.readers.html import html_to_text
+from daypack.text.decoding import decode, unix_lines
+from daypack.text.documents import Document, Metadata
+from daypack.text.kinds import extension_of
+
+_HEADERS = ("From", "To", "Cc", "Date", "Subject")
+# Mail that declares ISO-8859-1 is written in its Windows superset, curly quotes and all.
+_SUPERSETS = {"iso-8859-1": "cp1252"}
+# Other attachments are only named: one could be a key or an .env file, which no tool may show.
+_DOCUMENTS = frozenset({"pdf", "docx", "odt", "rtf", "pptx", "xlsx", "ods"})
+
+
+def extract(data: bytes) -> Document:
+    # The parser knows no byte order mark, which an editor adds when it saves a message again.
+    resaved = data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    message = email.message_from_bytes(
+        (decode(data).encode() if resaved else data).lstrip(), policy=email.policy.default
+    )
+    if message.get_content_type() in ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime"):
+        raise UnreadableError("encrypted: save a decrypted copy of the message")
+    headers = _headers(message)
+    if sent := getattr(message["Date"], "datetime", None):
+        headers["Date"] = sent.isoformat()
+    return assemble_message(headers, markdown.join(_content(message, 0)))
+
+
+def assemble_message(headers: Mapping[str, str], body: str) -> Document:
+    """A message's document. Addresses are filed without their names, so that a filter can match them exactly."""
+    subject = markdown.clean(headers.get("Subject", ""))
+    metadata: Metadata = {name.lower(): markdown.clean(value) for name, value in headers.items() if value}
+    for name in metadata.keys() & {"from", "to", "cc"}:
+        addresses = [address.lower() for _, address in getaddresses([metadata[name]]) if address]
+        metadata[name] = addresses[0] if name == "from" and addresses else addresses
+    text = markdown.join([markdown.heading(1, subject), _header_lines(headers), body])
+    return markdown.assemble([(None, text)], subject, metadata)
+
+
+def _headers(message: EmailMessage) -> dict[str, str]:
+    headers = {}
+    for name, value in message.raw_items():
+        if name.title() in _HEADERS:
+            written = markdown.one_line(decode(value.encode(errors="surrogateescape")))
+            # Read as free text, because the address parser drops or raises on what does not conform.
+            headers[name.title()] = str(email.policy.default.header_factory("Subject", written))
+    return headers
+
+
+def _header_lines(headers: Mapping[str, str]) -> str:
+    return "\n".join(f"{name}: {markdown.one_line(headers[name])}" for name in _HEADERS if headers.get(name))
+
+
+def _content(part: EmailMessage, depth: int) -> Iterator[str]:
+    if depth > limits.NESTING:
+        raise RecursionError
+    name = part.get_filename() or ""
+    if part.is_multipart():
+        children = cast(list[EmailMessage], part.get_payload())
+        if part.get_content_subtype() == "alternative":
+            # The last alternative is the richest: HTML keeps headings and tables.
+            yield next(filter(None, (markdown.join(_content(child, depth + 1)) for child in reversed(children))), "")
+            return
+        for child in children:
+            if part.get_content_type() == "message/rfc822":
+                yield markdown.join([markdown.heading(2, "Attached message"), _header_lines(_headers(child))])
+            yield from _content(child, depth + 1)
+    elif extension_of(name) in _DOCUMENTS:
+        yield markdown.join([markdown.heading(2, f"Attachment: {name}"), _attachment(part, extension_of(name))])
+    elif name or part.is_attachment():
+        yield f"Attachment: {markdown.one_line(name)}" if part.get_content_disposition() != "inline" else ""
+    elif part.get_content_type() == "text/html":
+        yield html_to_text(_text(part))
+    elif part.get_content_type() == "text/plain" or part.get_content_maintype() == "multipart":
+        yield markdown.paragraph(_text(part))
+
+
+def _text(part: EmailMessage) -> str:
+    data = cast(bytes, part.get_payload(decode=True))
+    # Mailers often declare the wrong charset, and bytes beyond ASCII are hardly ever valid UTF-8 by chance.
+    declared = part.get_content_charset("utf-8")
+    for charset in [declared] if data.isascii() else ["utf-8", declared]:
+        with suppress(LookupError, ValueError):
+            return unix_lines(data.decode(_SUPERSETS.get(charset, charset)))
+    return decode(data)
+
+
+def _attachment(part: EmailMessage, extension: str) -> str:
+    try:
+        return formats.extract(cast(bytes, part.get_payload(decode=True)), extension).text
+    except UnreadableError as error:
+        return f"[not read: {error}]"

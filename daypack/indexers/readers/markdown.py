@@ -1,0 +1,101 @@
+"""The Markdown that every reader writes: headings, lists, tables and code, with the words left as they are.
+
+There is no emphasis and next to no escaping, so that `grep` finds a phrase as a person sees it on the page.
+"""
+
+import re
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+
+from daypack.text.decoding import unix_lines
+from daypack.text.documents import Document, Metadata, Part, Place
+
+_LIGATURES = re.compile("[\ufb00-\ufb06]")
+# Control characters, soft hyphens, byte order marks and halves of surrogate pairs.
+_INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\xad\ufeff\ufffe\uffff\ud800-\udfff]")
+_DATA_URI = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=]{64,}")
+_OPENS_A_BLOCK = re.compile(r"^(?= {0,3}(?:#{1,6}(?: |$)|```|~~~|=+ *$|-+ *$))", re.MULTILINE)
+
+
+def clean(text: str) -> str:
+    """Text as it reads: ligatures spelled out, accents composed, and nothing that a person cannot see."""
+    text = _DATA_URI.sub("...", _INVISIBLE.sub("", unix_lines(text))).replace("\xa0", " ")
+    return unicodedata.normalize("NFC", _LIGATURES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text))
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def heading(level: int, text: str) -> str:
+    return f"{'#' * min(level, 6)} {one_line(text)}" if text.strip() else ""
+
+
+def paragraph(text: str) -> str:
+    """A line such as "# of items" is escaped, or it would become a heading over all that follows."""
+    return _OPENS_A_BLOCK.sub(r"\\", text.strip())
+
+
+def code(text: str, language: str = "") -> str:
+    if not text.strip():
+        return ""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    return "\n".join([fence + re.sub(r"[^\w+#-]", "", language), text.strip("\n"), fence])
+
+
+def table_row(cells: Iterable[str]) -> str:
+    return "| " + " | ".join([one_line(cell).replace("|", "\\|") for cell in cells]) + " |"
+
+
+def table_lines(rows: Sequence[Sequence[str]]) -> list[tuple[int, str]]:
+    """A table's lines, each with the index of its row. Empty rows are dropped, and titles above it become text."""
+    filled = [(index, row) for index, row in enumerate(rows) if any(row)]
+    counts = [sum(map(bool, row)) for _, row in filled]
+    header = next((at for at, count in enumerate(counts) if count > 1), 0)
+    # A two-column table often has an empty corner, which leaves its header with one cell.
+    if (
+        header
+        and filled[header - 1][0] + 1 == filled[header][0]
+        and filled[header][1][0]
+        and not filled[header - 1][1][0]
+    ):
+        header -= 1
+    lines = []
+    for index, row in filled[:header]:
+        lines += [(index, paragraph(one_line("".join(row)))), (index, "")]
+    columns = sorted({column for _, row in filled[header:] for column, cell in enumerate(row) if cell})
+    for at, (index, row) in enumerate(filled[header:]):
+        # Only the header is padded: one very wide row must not widen all the others.
+        shown = columns if at == 0 else columns[: bisect_left(columns, len(row))]
+        lines.append((index, table_row([row[column] if column < len(row) else "" for column in shown])))
+        if at == 0:
+            lines.append((index, table_row(["---"] * len(columns))))
+    return lines
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(line for _, line in table_lines(rows))
+
+
+def join(blocks: Iterable[str]) -> str:
+    return "\n\n".join(block for block in blocks if block.strip())
+
+
+def assemble(pieces: Iterable[tuple[Place | None, str]], title: str = "", metadata: Metadata | None = None) -> Document:
+    """One document from the Markdown of its pages, slides, sheets or cells. The caller of a reader sets `path`."""
+    texts, parts, line = [], [], 1
+    for place, piece in pieces:
+        if text := clean(piece).strip():
+            if place:
+                parts.append(Part(line, place))
+            texts.append(text + "\n")
+            line += text.count("\n") + 2
+    return Document(
+        path="",
+        text="\n".join(texts),
+        syntax="markdown",
+        title=one_line(clean(title)),
+        metadata=metadata or {},
+        parts=tuple(parts),
+    )

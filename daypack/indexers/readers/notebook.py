@@ -1,0 +1,53 @@
+"""Jupyter notebooks, cell by cell: prose, code and the start of each text output. Images stay out."""
+
+import json
+import re
+from typing import Any
+
+from daypack.indexers.readers import markdown
+from daypack.indexers.readers.html import html_to_text
+from daypack.text.decoding import decode
+from daypack.text.documents import Document, Place
+
+# A training log or a dumped array would otherwise outweigh the notebook's own words.
+_OUTPUT_CHARS = 4_000
+_COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{400,}=*")
+
+
+def extract(data: bytes) -> Document:
+    notebook = json.loads(decode(data))
+    about = notebook.get("metadata") or {}
+    language = about.get("language_info", {}).get("name") or about.get("kernelspec", {}).get("language") or ""
+    # Format 3 keeps its cells in worksheets.
+    cells = [cell for sheet in notebook.get("worksheets", [notebook]) for cell in sheet["cells"]]
+    pieces = ((Place(cell=number), _cell(cell, language)) for number, cell in enumerate(cells, 1))
+    return markdown.assemble(pieces, title=str(about.get("title") or ""))
+
+
+def _cell(cell: dict[str, Any], language: str) -> str:
+    source = _text(cell.get("source") or cell.get("input"))
+    if cell.get("cell_type") != "code":
+        return source
+    outputs = markdown.join(map(_output, cell.get("outputs") or []))
+    if len(outputs) > _OUTPUT_CHARS:
+        outputs = f"{outputs[:_OUTPUT_CHARS]}\n[{len(outputs) - _OUTPUT_CHARS:,} more characters of output]"
+    return markdown.join([markdown.code(source, language), markdown.code(outputs, "output")])
+
+
+def _output(output: dict[str, Any]) -> str:
+    bundle = output.get("data") or {}
+    if output.get("output_type") == "error":
+        text = f"{output.get('ename')}: {output.get('evalue')}"
+    elif any(kind.startswith("image/") for kind in bundle):
+        # Its plain form is only "<Figure size 640x480>".
+        text = ""
+    elif "text/html" in bundle and "text/markdown" not in bundle:
+        text = html_to_text(_text(bundle["text/html"]))
+    else:
+        text = _text(output.get("text") or bundle.get("text/markdown") or bundle.get("text/plain"))
+    return _BASE64.sub("...", _COLOURS.sub("", text)).strip("\n")
+
+
+def _text(lines: str | list[str] | None) -> str:
+    return "".join(lines or "")

@@ -1,0 +1,105 @@
+"""Word, OpenDocument text, RTF, EPUB and older presentations, through anydoc's document model.
+
+`anydoc.to_document` works on bytes alone. Its sibling `to_markdown` has a hosted mode, and is never called.
+"""
+
+import re
+from collections.abc import Iterable
+
+import anydoc
+
+from daypack.errors import UnreadableError
+from daypack.indexers.readers import markdown
+from daypack.indexers.readers.formats import ENCRYPTED
+from daypack.text.documents import Document
+
+
+def extract(data: bytes) -> Document:
+    try:
+        document = anydoc.to_document(data)
+    except anydoc.EncryptedError:
+        raise UnreadableError(ENCRYPTED) from None
+    except anydoc.ResourceLimitError as error:
+        raise UnreadableError(f"too large: {error}") from None
+    notes = [f"[^{note.id}]: {_plain(note.blocks)}" for note in document.notes]
+    return markdown.assemble([(None, markdown.join([_blocks(document.blocks), *notes]))])
+
+
+def _blocks(blocks: Iterable[anydoc.Block]) -> str:
+    return markdown.join(map(_block, blocks))
+
+
+def _block(block: anydoc.Block) -> str:
+    match block.kind:
+        case "heading":
+            return markdown.heading(block.level or 1, _inlines(block.content))
+        case "list" if block.list:
+            return _list(block.list)
+        case "table" if block.table:
+            cells = _cells(block.table)
+            if block.table.kind == "layout":
+                return markdown.join(_blocks(cell) for row in cells for cell in row)
+            return markdown.table([[_plain(cell) for cell in row] for row in cells])
+        case "block_quote":
+            return re.sub("(?m)^(?=.)", "> ", _blocks(block.blocks or []))
+        case "code_block" | "math":
+            return markdown.code(block.text or "", block.lang or "")
+        case _:
+            return markdown.paragraph(_inlines(block.content))
+
+
+def _list(listing: anydoc.List) -> str:
+    lines = []
+    for number, item in enumerate(listing.items, listing.start):
+        marker = "-" if listing.marker == "bullet" else item.marker_label or _ordinal(number, listing.marker)
+        if text := "\n".join(filter(None, map(_block, item.blocks))):
+            # Numbered headings are often list items too.
+            lines.append(text if text.startswith("#") else f"{marker} " + text.replace("\n", "\n  "))
+    return "\n".join(lines)
+
+
+def _ordinal(number: int, family: str) -> str:
+    """People cite a clause as "(b)" or "iv", so the marker keeps its family."""
+    label = str(number)
+    if family.endswith("alpha") and 0 < number <= 26:
+        label = chr(ord("a") + number - 1)
+    elif family.endswith("roman") and 0 < number < 40:
+        label = "x" * (number // 10) + ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")[number % 10]
+    return (label.upper() if family.startswith("upper") else label) + "."
+
+
+def _cells(table: anydoc.Table) -> list[list[list[anydoc.Block]]]:
+    return [[slot.cell.blocks if slot.cell else [] for slot in row] for row in table.grid]
+
+
+def _plain(blocks: Iterable[anydoc.Block]) -> str:
+    """Blocks on one line, as a table's cell or a footnote needs them."""
+    texts = []
+    for block in blocks:
+        if block.table:
+            texts.append("; ".join(", ".join(filter(None, map(_plain, row))) for row in _cells(block.table)))
+        else:
+            texts.append(_block(block) if block.content is None else _inlines(block.content))
+    return markdown.one_line(" ".join(texts))
+
+
+def _inlines(inlines: Iterable[anydoc.Inline] | None) -> str:
+    return "".join(map(_inline, inlines or []))
+
+
+def _inline(inline: anydoc.Inline) -> str:
+    match inline.kind:
+        case "link":
+            return _inlines(inline.content)
+        case "image":
+            return f" {markdown.one_line(inline.alt)} " if inline.alt else ""
+        case "note_ref":
+            return f"[^{inline.note_id}]"
+        case "line_break":
+            return "\n"
+        case "checkbox":
+            return "[x] " if inline.checked else "[ ] "
+        case _:
+            # Struck text is marked, because without the mark it says the opposite of what its author meant.
+            text = inline.text or ""
+            return f"~~{text}~~" if inline.style and inline.style.strike and text.strip() else text

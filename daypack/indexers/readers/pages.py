@@ -1,0 +1,107 @@
+"""The lines of printed pages, and which of them are running headers and footers. Lengths are in points, y upward."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+# PDFium's stand-in for a hyphen that ends a line in the middle of a word.
+BREAK = "\x02"
+
+# The share of a page's height, at its top and at its bottom, where a running line can stand.
+_MARGIN = 0.13
+# LaTeX sets a bare page number well inside that.
+_NUMBER_MARGIN = 0.2
+_NUMBER = re.compile(r"\d{1,9}")
+_PAGE_NUMBER = re.compile(r"\W*(?:page )?(?:\d{1,4}|[ivx]{1,6})(?: ?(?:/|of) ?\d{1,4})?\W*", re.IGNORECASE)
+
+
+class Cell(Struct, frozen=True):
+    """Words of one line with no wide gap between them."""
+
+    text: str
+    left: float
+    right: float
+
+
+class Line(Struct, frozen=True):
+    cells: list[Cell]
+    y: float
+    size: float
+    is_bold: bool = False
+
+    @property
+    def text(self) -> str:
+        return " ".join([cell.text for cell in self.cells])
+
+    @property
+    def left(self) -> float:
+        return self.cells[0].left
+
+    @property
+    def right(self) -> float:
+        return self.cells[-1].right
+
+
+class Page(Struct, frozen=True):
+    lines: list[Line]
+    bottom: float
+    top: float
+    # The level and title of each bookmark that points here.
+    bookmarks: list[tuple[int, str]]
+    # It has an image and no text: a scan, most likely.
+    is_picture: bool
+
+
+def body_size(pages: Sequence[Page]) -> float:
+    """The type size that most of the text is set in."""
+    characters: Counter[float] = Counter()
+    for page in pages:
+        for line in page.lines:
+            characters[line.size] += len(line.text)
+    return max(characters, key=characters.__getitem__, default=0.0)
+
+
+def without_running_lines(pages: Sequence[Page], size: float) -> list[list[Line]]:
+    """Each page's lines, less those in its margins that other pages repeat, page numbers aside."""
+    marginal = [
+        [(line, set(_forms(line, index))) for line in _in_margins(page, size)] for index, page in enumerate(pages)
+    ]
+    seen: defaultdict[tuple[int, str], int] = defaultdict(int)
+    for candidates in marginal:
+        for form in {form for _, forms in candidates for form in forms}:
+            seen[form] += 1
+    enough = 2 if len(pages) <= 4 else 3
+    kept = []
+    for page, candidates in zip(pages, marginal, strict=True):
+        running = {id(line) for line, forms in candidates if any(seen[form] >= enough for form in forms)}
+        # A page's only line is its content, whatever it looks like.
+        kept.append(
+            [line for line in page.lines if id(line) not in running]
+            or [line for line in page.lines if not _PAGE_NUMBER.fullmatch(line.text)]
+        )
+    return kept
+
+
+def _in_margins(page: Page, size: float) -> Iterator[Line]:
+    """The outermost lines, where a gap sets them apart. A table's repeated header has no such gap, and stays."""
+    for edge in (page.top, page.bottom):
+        lines = sorted(page.lines, key=lambda line: abs(edge - line.y))
+        for at, line in enumerate(lines[:6]):
+            reach = (_NUMBER_MARGIN if _PAGE_NUMBER.fullmatch(line.text) else _MARGIN) * (page.top - page.bottom)
+            if abs(edge - line.y) > reach or line.size > 1.25 * size:
+                break
+            if at + 1 == len(lines) or abs(lines[at + 1].y - line.y) > 2 * line.size:
+                yield from lines[: at + 1]
+                break
+
+
+def _forms(line: Line, page_index: int) -> Iterator[tuple[int, str]]:
+    """The line at its height: as it is, and with each number in turn read as a page number."""
+    height, text = round(line.y / 4), line.text
+    yield height, text
+    if _PAGE_NUMBER.fullmatch(text) and not _NUMBER.search(text):
+        yield height, "\0"
+    for number in list(_NUMBER.finditer(text))[:8]:
+        yield height, f"{text[: number.start()]}\0{int(number[0]) - page_index}\0{text[number.end() :]}"
