@@ -7,6 +7,8 @@ from daypack.indexers.chunkers.structure import Span, Structure, visible_from
 
 # A method's signature and its class's are enough to read a piece of its body.
 _HEADER_SIGNATURES = 2
+# These repeat a name that is defined in another place, which is the one that a search for the name wants.
+_DEFINED_ELSEWHERE = frozenset({"impl", "extension", "namespace", "prototype"})
 
 
 class Context(NamedTuple):
@@ -31,9 +33,10 @@ def contexts(data: bytes, structure: Structure, ends: Sequence[int]) -> Iterator
         while table < len(tables) and tables[table].end <= origin:
             table += 1
         continued = [span.signature for span in touching if span.name_at < start] if structure.definitions else []
+        starting = (span for span in touching if start <= span.name_at < end)
         yield Context(
             section_of(touching, origin, end) if touching else (),
-            tuple({span.trail[-1]: None for span in touching if start <= span.name_at < end}),
+            tuple(dict.fromkeys(span.trail[-1] for span in starting if span.kind not in _DEFINED_ELSEWHERE)),
             "\n".join(continued[-_HEADER_SIGNATURES:]),
             tables[table].header if table < len(tables) and tables[table].start <= origin else "",
         )

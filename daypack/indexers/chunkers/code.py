@@ -1,0 +1,193 @@
+"""The structure of source code, from one walk over its syntax tree.
+
+Each node costs a few microseconds in Python, so the walk enters only nodes that must be split or can hold definitions.
+"""
+
+import re
+from typing import TYPE_CHECKING
+
+from daypack.indexers.chunkers.definitions import Definition, Scope
+from daypack.indexers.chunkers.grammars import Grammar, language
+from daypack.indexers.chunkers.structure import (
+    SIGNATURE_CHARS,
+    TARGET,
+    WHOLE,
+    Break,
+    Span,
+    Structure,
+    line_end,
+    one_line,
+    text_of,
+    visible_from,
+)
+from daypack.indexers.chunkers.summary import code_summary
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+# Larger or denser files are generated or minified. A tree takes up to a hundred times its text's memory.
+_LARGEST_PARSED = 2_000_000
+_MINIFIED_LINE = 500
+_MINIFIED_FROM = 10_000
+# Deeper nodes are cut on lines, which also bounds the walk's recursion.
+_DEEPEST = 60
+
+_BETWEEN_DEFINITIONS = 0.0
+_BETWEEN_DECLARATIONS = 1.0
+_BETWEEN_STATEMENTS = 1.8
+_BELOW_ITS_COMMENT = 2.5
+_PER_LEVEL = 0.15
+_AFTER_BLANK_LINE = -0.5
+# The end of a split definition had better not share a chunk with the next one.
+_AFTER_SPLIT_DEFINITION = -0.8
+
+# Nodes that belong to the node below them.
+_COMMENTS = frozenset({"comment", "line_comment", "block_comment", "multiline_comment", "documentation_comment"})
+_LEADS = _COMMENTS | {"attribute_item", "decorator", "annotation"}
+# Bodies without braces. Their grammars leave the first statement's comment outside them.
+_BARE_BODIES = frozenset({"block", "body_statement"})
+_ELIXIR_LEAD = re.compile(rb"@(?:doc|spec|impl|deprecated|tag)\b")
+_NOT_WRAPPED = _LEADS | {"template_parameter_list", "requires_clause"}
+_INNER_SCOPE: dict[str, Scope] = {
+    **dict.fromkeys(("class", "struct", "union", "enum", "interface", "trait", "impl", "extension"), "member"),
+    **dict.fromkeys(("object", "actor"), "member"),
+    **dict.fromkeys(("module", "namespace"), "top"),
+}
+_VALUES = frozenset({"constant", "variable", "property"})
+_TYPE_PARAMETERS_END = re.compile(rb"\n[ \t]*+>")
+_SIGNATURE_BYTES = 4 * SIGNATURE_CHARS
+
+
+def is_parseable(data: bytes) -> bool:
+    size = len(data)
+    return size < _MINIFIED_FROM or (size <= _LARGEST_PARSED and size < _MINIFIED_LINE * data.count(b"\n"))
+
+
+def code_structure(data: bytes, grammar: Grammar) -> Structure:
+    from tree_sitter import Parser
+
+    source = grammar.blanked.sub(lambda found: found[1].ljust(len(found[0])), data) if grammar.blanked else data
+    tree = Parser(language(grammar.package, grammar.entry)).parse(source)
+    walk = _Walk(data, grammar)
+    walk.children(tree.root_node, (), "top", 0)
+    return Structure(breaks=walk.breaks, definitions=walk.spans, summary=code_summary(data, walk.spans))
+
+
+class _Walk:
+    def __init__(self, data: bytes, grammar: Grammar) -> None:
+        self.data, self.grammar = data, grammar
+        self.breaks: list[Break] = []
+        self.spans: list[Span] = []
+        # No break is offered up to here: the walk is in a signature, or in a node that stays whole.
+        self.whole_until = 0
+
+    def children(self, parent: "Node", trail: tuple[str, ...], scope: Scope, depth: int, lead: int = -1) -> None:
+        """`lead` is where the comments and attributes above the next node start, or -1."""
+        data, grammar = self.data, self.grammar
+        rules, wrappers, elixir = grammar.rules, grammar.wrappers, grammar.package == "elixir"
+        previous_end, after = -1, _BETWEEN_DECLARATIONS
+        for node in parent.named_children:
+            type_ = node.type
+            start, end = node.byte_range
+            # Some grammars end a comment or a directive after its newline.
+            if end > start and data[end - 1] == 10:
+                end -= 1
+            blank_above = data.count(b"\n", previous_end, start) > 1 if previous_end >= 0 else False
+            if lead >= 0 and blank_above:
+                self.offer(lead, after + _AFTER_BLANK_LINE, scope, depth)
+                lead, after = -1, _BETWEEN_DECLARATIONS
+            previous_end = end
+            if lead < 0 and blank_above:
+                after += _AFTER_BLANK_LINE
+            if type_ in _LEADS or (elixir and _ELIXIR_LEAD.match(data, start)):
+                if lead < 0 and self.line_start(start) >= 0 and not data.startswith(b"#!", start):
+                    lead = start
+                continue
+
+            if type_ in _BARE_BODIES and depth < _DEEPEST and not data.startswith(b"{", start):
+                if scope != "local" or self.must_enter(start, end):
+                    self.children(node, trail, scope, depth + 1, lead)
+                lead, after = -1, _BETWEEN_DECLARATIONS
+                continue
+
+            inner = self.unwrapped(node) if type_ in wrappers else node
+            rule = rules.get(inner.type)
+            found = rule(inner, scope) if rule else None
+            first, lead = start if lead < 0 else lead, -1
+            self.offer(first, min(after, _BETWEEN_DEFINITIONS) if found else after, scope, depth)
+            if first < start and end - first > WHOLE:
+                self.offer(start, _BELOW_ITS_COMMENT, scope, depth)
+            if end - start <= (WHOLE if found else TARGET):
+                self.whole_until = max(self.whole_until, end)
+            if found:
+                self.define(found, inner, (first, start, end), trail, scope, depth)
+                after = _AFTER_SPLIT_DEFINITION if end - start > WHOLE else _BETWEEN_DEFINITIONS
+                continue
+            after = _BETWEEN_DECLARATIONS
+            if depth >= _DEEPEST:
+                continue
+            if type_ in grammar.containers or (type_ in wrappers and inner is node):
+                if scope != "local" or self.must_enter(start, end):
+                    self.children(node, trail, scope, depth + 1)
+            elif self.must_enter(start, end):
+                self.children(node, trail, "local", depth + 1)
+        if lead >= 0:
+            self.offer(lead, after, scope, depth)
+
+    def define(
+        self,
+        found: Definition,
+        node: "Node",
+        extent: tuple[int, int, int],
+        trail: tuple[str, ...],
+        scope: Scope,
+        depth: int,
+    ) -> None:
+        (first, start, end), name_at, kind = extent, found.name.start_byte, found.kind
+        signature, body = self.signature(start, name_at, end, kind)
+        if kind == "function" and (scope == "member" or len(found.names) > 1):
+            kind = "method"
+        trail += found.names
+        self.spans.append(Span(first, name_at, body, end, trail, kind, signature))
+        self.whole_until = max(self.whole_until, visible_from(self.data, body, end))
+        inner_scope = _INNER_SCOPE.get(kind, "local")
+        if depth < _DEEPEST and (inner_scope != "local" or self.must_enter(name_at if kind in _VALUES else body, end)):
+            self.children(node, trail, inner_scope, depth + 1)
+
+    def must_enter(self, start: int, end: int) -> bool:
+        nested = self.grammar.nested
+        return end > self.whole_until or bool(nested and nested.search(self.data, start, end))
+
+    def unwrapped(self, node: "Node") -> "Node":
+        while node.type in self.grammar.wrappers:
+            inside = [child for child in node.named_children if child.type not in _NOT_WRAPPED]
+            if len(inside) != 1:
+                break
+            node = inside[0]
+        return node
+
+    def offer(self, start: int, cost: float, scope: Scope, depth: int) -> None:
+        if start > self.whole_until and (line := self.line_start(start)) > 0:
+            self.breaks.append((line, cost + depth * _PER_LEVEL + (_BETWEEN_STATEMENTS if scope == "local" else 0)))
+            self.whole_until = start
+
+    def line_start(self, at: int) -> int:
+        """The start of the line, if only indentation stands before `at`; else -1."""
+        line = self.data.rfind(b"\n", max(0, at - _SIGNATURE_BYTES), at) + 1
+        return line if line == at or (at - line < _SIGNATURE_BYTES and self.data[line:at].isspace()) else -1
+
+    def signature(self, start: int, name_at: int, end: int, kind: str) -> tuple[str, int]:
+        """The lines from the name's to the one that closes its parameters, and where they end."""
+        data = self.data
+        line = data.rfind(b"\n", max(0, name_at - _SIGNATURE_BYTES), name_at) + 1
+        # Annotations may stand above the name's line, and so may a C return type, which is worth keeping.
+        if data.startswith((b"@", b"[", b"#"), start) or name_at - start > SIGNATURE_CHARS:
+            start = max(start, line, name_at - SIGNATURE_CHARS)
+        head = data[name_at : min(end, name_at + _SIGNATURE_BYTES)]
+        stop = line_end(head, 0)
+        if head.endswith(b"<\n", 0, stop) and (closing := _TYPE_PARAMETERS_END.search(head)):
+            stop = line_end(head, closing.end())
+        while kind not in _VALUES and stop < len(head) and head.count(b"(", 0, stop) > head.count(b")", 0, stop):
+            stop = line_end(head, stop)
+        stop += name_at
+        return one_line(text_of(data[start:stop]), SIGNATURE_CHARS).rstrip("{\\ "), stop
