@@ -1,27 +1,37 @@
-"""Ranked chunks in, one source-tagged block out, never over its budget."""
+"""Ranked chunks in, one source-tagged block out, never over its budget.
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+`candidates` cuts the chunks into units and sets copies aside, `values` prices the units, `selection` takes the best,
+`passages` joins and orders them, and `block` renders them. Only a count of the rendered text decides what fits.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from daypack.errors import InputError
+from daypack.models.tokens import TokenCounter, load_counter
 from daypack.retriever.packing.block import Piece, render
+from daypack.retriever.packing.candidates import gather
+from daypack.retriever.packing.definitions import Neighbours, Symbols
+from daypack.retriever.packing.passages import Dropped, Order, arrange, joined, left_out
+from daypack.retriever.packing.selection import Selection
+from daypack.retriever.packing.units import Unit, follows
+from daypack.retriever.packing.values import W, Question
+from daypack.settings import DEFAULT_TOKENIZER
 from daypack.text.hits import Hit, Match, Ranked
+from daypack.text.terms import whole, words
 
-if TYPE_CHECKING:
-    from daypack.models.reranker import Reranker
-    from daypack.models.tokens import TokenCounter
+__all__ = ["Dropped", "Order", "Packed", "pack_ranked", "pack_whole"]
 
-Order = Literal["source", "relevance"]
-
-
-class Dropped(Struct, frozen=True):
-    path: str
-    start_line: int
-    end_line: int
-    reason: str
+_NOTES = {
+    "good": "",
+    "weak": "These sources match only weakly and may not hold the answer.",
+    "none": "Nothing in the sources matches the question.",
+}
+# After this many counts of the block nothing more is added, and each further count gives back twice as much.
+_FILLS = 3
 
 
 class Packed(Struct, frozen=True):
@@ -36,27 +46,69 @@ def pack_ranked(
     ranked: Sequence[Ranked],
     *,
     budget: int,
-    counter: "TokenCounter",
+    counter: TokenCounter,
     order: Order = "source",
     question: bool = True,
     match: Match = "good",
     term_weights: Mapping[str, float] = MappingProxyType({}),
     language: str = "en",
-    reranker: "Reranker | None" = None,
-    neighbours: Callable[[Ranked, range], Sequence[Ranked]] | None = None,
+    reranker: object = None,
+    neighbours: Neighbours | None = None,
+    symbols: Symbols | None = None,
 ) -> Packed:
+    """The best of `ranked` that fits `budget`, tags and question counted.
+
+    `term_weights` gives each query term's rarity. `neighbours` fetches a file's chunks by position, with score 0, and
+    `symbols` its definitions: with them, a passage can run past the chunks that were ranked.
+    """
     asked = query if question else None
-    if question and (needed := counter.count(render([], question=asked))) > budget:
-        raise InputError(f"a budget of {budget} cannot hold the question ({needed} tokens); raise it")
-    hits = [] if match == "none" else [item.hit() for item in ranked if item.chunk.text.strip()]
-    low, high = 0, len(hits)
-    while low < high:
-        middle = (low + high + 1) // 2
-        fits = counter.count(render([Piece(hit) for hit in hits[:middle]], question=asked)) <= budget
-        low, high = (middle, high) if fits else (low, middle - 1)
-    context = render([Piece(hit) for hit in hits[:low]], question=asked)
-    dropped = [Dropped(hit.path, hit.start_line, hit.end_line, "over budget") for hit in hits[low:]]
-    return Packed(context, counter.count(context), hits[:low], dropped)
+    bare = _without_passages(asked, budget, counter)
+    if match == "none" or not ranked:
+        context = render([], note=_NOTES["none"] if match == "none" else "", question=asked)
+        if context != bare.context and (tokens := counter.count(context)) <= budget:
+            bare = Packed(context, tokens, [], [])
+        return replace(bare, dropped=[Dropped.of(item.hit(), "no match") for item in ranked])
+
+    ranked = sorted(ranked, key=lambda item: -item.score)
+    if ranked[0].score <= 0:
+        ranked = [replace(item, score=1 - rank / len(ranked) / 2) for rank, item in enumerate(ranked)]
+    relevant = [item for item in ranked if item.score >= W.noise * ranked[0].score]
+    names = frozenset(map(whole, words(query)))
+    candidates = gather(relevant, Question(query, term_weights, language), names, budget, neighbours, symbols)
+    planner = load_counter(DEFAULT_TOKENIZER) if counter.remote else counter
+    selection = Selection(candidates.offers, planner.count, budget, grouped=order == "source")
+
+    packed, taken = bare, set[Unit]()
+    frame = bare.tokens + planner.count(_NOTES[match])
+    selection.fill(budget - frame)
+    counts = 0
+    while selection.taken:
+        pieces = arrange(candidates.files, selection.taken, order)
+        if not pieces:
+            break
+        context = render(pieces, note=_NOTES[match], question=asked)
+        tokens, counts = counter.count(context), counts + 1
+        # The counter's tokens for each planned one.
+        rate = max(tokens - frame, 1) / max(selection.spent, 1)
+        if tokens <= budget:
+            packed, taken = Packed(context, tokens, [piece.hit for piece in pieces], []), set(selection.taken)
+            if counts >= _FILLS or tokens > 0.97 * budget or not selection.fill((budget - tokens) / rate):
+                break
+        elif taken:
+            break
+        else:
+            limit = selection.spent - (tokens - budget) / rate * 2 ** max(0, counts - _FILLS)
+            selection.give_back(selection.spent - limit)
+            if counts < _FILLS:
+                selection.fill(limit - selection.spent)
+
+    held = {(unit.item.path, unit.item.position) for unit in taken}
+    noise = [item for item in ranked[len(relevant) :] if (item.path, item.position) not in held]
+    dropped = [
+        *left_out(candidates.files, taken, packed.passages),
+        *(Dropped.of(item.hit(), "low score") for item in noise),
+    ]
+    return replace(packed, dropped=dropped)
 
 
 def pack_whole(
@@ -64,11 +116,35 @@ def pack_whole(
     files: Iterable[Sequence[Ranked]],
     *,
     budget: int,
-    counter: "TokenCounter",
+    counter: TokenCounter,
     order: Order = "source",
     question: bool = True,
 ) -> Packed | None:
-    hits = [item.hit() for chunks in files for item in chunks if item.chunk.text.strip()]
-    context = render([Piece(hit) for hit in hits], question=query if question else None)
-    tokens = counter.count(context)
-    return Packed(context, tokens, hits, []) if tokens <= budget else None
+    """All of `files` (each file's chunks), or None if they do not fit. Only the last tag depends on the query."""
+    asked = query if question else None
+    hits = []
+    for items in files:
+        runs: list[list[Ranked]] = []
+        for item in items:
+            if runs and follows(runs[-1][-1], item):
+                runs[-1].append(item)
+            else:
+                runs.append([item])
+        hits += [hit for run in runs if (hit := joined(run, "").hit()).text.strip()]
+    context = render([Piece(hit) for hit in hits], question=asked)
+    tokens = counter.count(context) if context else 0
+    if tokens > budget:
+        _without_passages(asked, budget, counter)
+        return None
+    return Packed(context, tokens, hits, [])
+
+
+def _without_passages(question: str | None, budget: int, counter: TokenCounter) -> Packed:
+    context = render([], question=question)
+    tokens = counter.count(context) if context else 0
+    if tokens > budget:
+        raise InputError(
+            f"a budget of {budget} tokens cannot hold the question, which takes {tokens}; "
+            "raise the budget or leave the question out"
+        )
+    return Packed(context, tokens, [], [])

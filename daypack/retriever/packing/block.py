@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from daypack.text.hits import Hit
 
@@ -12,10 +13,10 @@ GAP = " […] "
 CLOSE = "</source>"
 # A title or heading is there to orient the reader, so one of any length may cost only this many characters.
 _LABEL_CHARS = 120
-# Spaces after "<" make a tag only with ">" or an attribute behind them: `i < source.length` must stay as it is.
+# A space after "<" makes a tag only with ">" or an attribute behind it: `i < source.length` must stay as it is.
 _TAG = re.compile(
     r"<(?=\s*+/\s*+NAME\b|NAME(?![^\s/>])|\s++NAME(?:\s*+/?>|\s++\w++\s*+=))".replace(
-        "NAME", "(?:source|at|note|question)"
+        "NAME", "(?:source|at|under|question)"
     ),
     re.IGNORECASE,
 )
@@ -24,23 +25,22 @@ _ENTITIES = {'"': "&quot;", "<": "&lt;", ">": "&gt;", "&": "&amp;"}
 
 
 class Piece(Struct, frozen=True):
-    """A passage, and the table header or signature that is repeated above it because it lacks its own."""
+    """A passage, and what the block shows around it."""
 
     hit: Hit
-    header: str = ""
-
-
-def escape(text: str) -> str:
-    return _TAG.sub("&lt;", text)
+    # The table header or signature that it lies under and does not hold.
+    under: str = ""
+    # It starts further along the line on which the piece before it ends.
+    same_line: bool = False
 
 
 def render(pieces: Sequence[Piece], *, note: str = "", question: str | None = None) -> str:
     """Pieces of one file that follow each other share a source tag."""
     parts = ["\n".join(_source(group)) for _, group in groupby(pieces, lambda piece: piece.hit.path)]
     if note:
-        parts.append(f"<note>{note}</note>")
+        parts.append(note)
     if question is not None:
-        parts.append(f"<question>{escape(question)}</question>")
+        parts.append(f"<question>{_escape(question)}</question>")
     return "\n".join(parts)
 
 
@@ -52,22 +52,36 @@ def opening(hit: Hit) -> str:
 
 
 def mark(hit: Hit, section: str) -> str:
-    """The tag above each later piece. The section is given only where it is no longer `section`."""
+    """The tag above each later piece. It names a section only where that is no longer `section`."""
     return f"<at{_position(hit, section)}>"
+
+
+def repeated(under: str) -> str:
+    return f"<under>{_escape(under.strip())}</under>"
 
 
 def _source(pieces: Iterable[Piece]) -> Iterator[str]:
     section = None
-    for hit, header in _join_within_lines(pieces):
+    for hit, under in _join_within_lines(pieces):
         yield opening(hit) if section is None else mark(hit, section)
         section = hit.section
-        yield escape(f"{header.rstrip()}\n{GAP.strip()}\n{hit.text}" if header else hit.text)
+        if under:
+            yield repeated(under)
+        yield _escape(hit.text)
     yield CLOSE
 
 
 def _join_within_lines(pieces: Iterable[Piece]) -> Iterator[tuple[Hit, str]]:
+    """A gap inside a line leaves the count of lines as it was, so it needs no tag."""
+    runs: list[list[Piece]] = []
     for piece in pieces:
-        yield piece.hit, piece.header
+        if piece.same_line and runs:
+            runs[-1].append(piece)
+        else:
+            runs.append([piece])
+    for run in runs:
+        text = GAP.join(piece.hit.text for piece in run)
+        yield replace(run[0].hit, text=text, end_line=run[-1].hit.end_line), run[0].under
 
 
 def _position(hit: Hit, section: str) -> str:
@@ -78,6 +92,10 @@ def _position(hit: Hit, section: str) -> str:
     if hit.section != section:
         text += _attribute("section", " › ".join(map(_label, hit.section.split(" > ")))) or ' section=""'
     return text
+
+
+def _escape(text: str) -> str:
+    return _TAG.sub("&lt;", text)
 
 
 def _attribute(name: str, value: str) -> str:

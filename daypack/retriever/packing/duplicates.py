@@ -1,0 +1,131 @@
+"""Finding text that a better source already says.
+
+Copies are compared a sentence at a time, because a changed header or new line breaks move every chunk's ends. Two
+sentences are the same only when they differ in nothing but layout, so a changed number, name or "not" keeps both.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from os.path import commonprefix
+
+from daypack.retriever.packing.units import Unit, indent_of
+
+# Bullets, quote and heading marks, emphasis and quotation marks. A "*" or "-" beside a digit is arithmetic.
+_LAYOUT = re.compile(r"""^[ \t]*+(?:[-*+•#>]++[ \t]++(?!\d))++|(?<!\d)\*++|\*++(?!\d)|[_`"'“”‘’]""", re.MULTILINE)
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)\s+(?=\d)")
+_MAY_HAVE_LAYOUT = re.compile(r"""[-*+•#>_`"'“”‘’]""")
+# Less than this in common is chance: "Yes.", "See below."
+_FEWEST_CHARS = 40
+# How many sentences one copy may have run together that the other keeps apart.
+_REJOINED = 4
+
+
+class Originals:
+    """The text seen so far. Show it the best source first: a later unit that repeats one gets its `original`."""
+
+    def __init__(self) -> None:
+        self._keys: dict[Unit, str] = {}
+        self._first: dict[str, Unit] = {}
+        self._definitions: dict[tuple[object, ...], Sequence[Unit]] = {}
+
+    def check_code(self, units: Sequence[Unit]) -> None:
+        """A definition with a hole in it would mislead, so code is a copy whole or not at all."""
+        levels = sorted({indent_of(unit) for unit in units})
+        shape = [(levels.index(indent_of(unit)), "".join(unit.text.replace("'", '"').split())) for unit in units]
+        first = self._definitions.setdefault((units[0].section, *shape), units)
+        if first is not units:
+            for unit, original in zip(units, first, strict=True):
+                _stand_in(original, unit)
+
+    def check_text(self, units: Sequence[Unit]) -> None:
+        """`units` are one chunk's."""
+        for unit in units:
+            self._keys[unit] = _key(unit)
+        twins = dict(self._twins(units))
+        if twins:
+            self._settle(units, twins)
+        for unit in units:
+            if not unit.original:
+                self._first.setdefault(self._keys[unit], unit)
+
+    def _twins(self, units: Sequence[Unit]) -> Iterator[tuple[Unit, Unit]]:
+        """Each unit that says what an earlier one does. A match is followed on, as sentences may be split otherwise."""
+        expected, ahead = None, ""
+        for unit in units:
+            key = self._keys[unit]
+            if not (expected and ahead.startswith(key)):
+                expected = self._first.get(key)
+                if expected is None or not _same_subject(expected, unit):
+                    expected = None
+                    continue
+                ahead = self._text_from(expected)
+            yield unit, expected
+            used = len(self._text_from(expected)) - len(ahead) + len(key)
+            while expected and used >= len(self._keys.get(expected, "")):
+                used -= len(self._keys.get(expected, ""))
+                expected = expected.after if expected.after in self._keys and expected.after is not unit else None
+            if expected and (expected.original or expected.item is unit.item):
+                expected = None
+            ahead = self._text_from(expected)[used:] if expected else ""
+
+    def _text_from(self, unit: Unit | None) -> str:
+        text = ""
+        for _ in range(_REJOINED):
+            if unit is None or unit not in self._keys:
+                break
+            text, unit = text + self._keys[unit], unit.after
+        return text
+
+    def _settle(self, units: Sequence[Unit], twins: dict[Unit, Unit]) -> None:
+        body = [unit for unit in units if not unit.heading or unit in twins] or list(units)
+        size = sum(len(self._keys[unit]) for unit in body)
+        version = any(self._is_edit(unit, twins) for unit in body if unit not in twins)
+        for repeats, members in groupby(body, twins.__contains__):
+            run = list(members)
+            common = sum(len(self._keys[unit]) for unit in run)
+            at_an_end = run[0] is body[0] or run[-1] is body[-1]
+            if not repeats or not (common == size or (common >= _FEWEST_CHARS and (at_an_end or 2 * common >= size))):
+                continue
+            for unit in run:
+                if version or (unit.item.kind == "data" and common < size):
+                    unit.shared = True
+                else:
+                    _stand_in(twins[unit], unit)
+
+    def _is_edit(self, unit: Unit, twins: dict[Unit, Unit]) -> bool:
+        """Whether the other source has nearly, but not quite, this sentence in this place."""
+        key = self._keys[unit]
+        above, below = (twins.get(other) if other else None for other in (unit.before, unit.after))
+        for other in (above and above.after, below and below.before):
+            if other and not other.heading and (other_key := self._keys.get(other)):
+                alike = len(commonprefix([key, other_key])) + len(commonprefix([key[::-1], other_key[::-1]]))
+                if 2 * alike >= max(len(key), len(other_key)) and key != other_key:
+                    return True
+        return False
+
+
+def _key(unit: Unit) -> str:
+    if unit.item.kind == "data":
+        return " ".join(unit.text.split())
+    text = _LAYOUT.sub("", unit.text) if _MAY_HAVE_LAYOUT.search(unit.text) else unit.text
+    return "".join(_BETWEEN_DIGITS.sub("\0", text).casefold().split())
+
+
+def _same_subject(first: Unit, second: Unit) -> bool:
+    """The same words under "Basic plan" and "Pro plan" are two facts. A copy may change only its document's title."""
+    if first.under and second.under and _squeezed(first.under) != _squeezed(second.under):
+        return False
+    if first.item.path == second.item.path:
+        return first.section == second.section
+    titles = [unit.section.rpartition(" > ") for unit in (first, second)]
+    return not (titles[0][0] and titles[1][0]) or _squeezed(titles[0][2]) == _squeezed(titles[1][2])
+
+
+def _squeezed(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
+def _stand_in(original: Unit, copy: Unit) -> None:
+    copy.original = original
+    original.score = max(original.score, copy.score)

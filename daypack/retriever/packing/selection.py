@@ -1,0 +1,156 @@
+"""Taking the offers with the most value per token until the room is used."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+
+from daypack.retriever.packing import block
+from daypack.retriever.packing.units import Unit
+from daypack.retriever.packing.values import W, Offer
+
+# Offers are put in order on these guesses. Only those that come up for taking are counted.
+_BYTES_A_TOKEN = 4.5
+_MARK_TOKENS = 7
+_SOURCE_TOKENS = 12
+# This many offers in a row that do not fit mean that the room is used.
+_MISSES = 24
+
+
+class Selection:
+    """The units taken so far. Costs here are a close estimate; the caller counts the rendered block."""
+
+    def __init__(self, offers: Sequence[Offer], count: Callable[[str], int], budget: int, *, grouped: bool) -> None:
+        """`grouped`: all of a file's passages will share one source tag."""
+        self.taken: set[Unit] = set()
+        self.spent = 0
+        self._count = cache(count)
+        self._grouped = grouped
+        # The more room there is, the less a saved token matters beside a passage that reads without a break.
+        self._scatter = min(budget / W.scatter, 60.0)
+        self._offers = offers
+        self._sizes = [
+            sum(len(unit.text.encode(errors="replace")) for unit in offer.units) / _BYTES_A_TOKEN for offer in offers
+        ]
+        self._by_end: dict[Unit, list[int]] = defaultdict(list)
+        self._by_source: dict[object, list[int]] = defaultdict(list)
+        for index, offer in enumerate(offers):
+            for unit in {offer.units[0], offer.units[-1]}:
+                self._by_end[unit].append(index)
+            self._by_source[self._source(offer.units[0])].append(index)
+        # What a tag has already been paid for: sources, and their sections, headers and lines.
+        self._paid: set[object] = set()
+        self._steps: list[tuple[list[Unit], int, set[object]]] = []
+        self._settled: set[int] = set()
+        self._missed: list[int] = []
+        self._heap = [(-self._priority(index), index) for index in range(len(offers))]
+        heapq.heapify(self._heap)
+
+    def fill(self, room: float) -> bool:
+        """Take what fits in `room` more tokens. Returns whether anything did."""
+        missed, self._missed = self._missed, []
+        self._settled.difference_update(missed)
+        self._offer_again(missed)
+        limit, steps, misses, floor = self.spent + room, len(self._steps), 0, 0.0
+        while self._heap and misses < _MISSES and -self._heap[0][0] >= floor:
+            priority, index = heapq.heappop(self._heap)
+            if index in self._settled:
+                continue
+            self._settled.add(index)
+            if not (units := self._with_needs(self._offers[index].units)):
+                continue
+            cost, tags = self._cost(units)
+            if self.spent + cost <= limit:
+                self._take(units, cost, tags)
+                misses = 0
+                continue
+            self._missed.append(index)
+            misses += 1
+            if len(self._offers[index].units) == 1:
+                # What is small enough to fit the last few tokens is seldom worth them.
+                floor = max(floor, -priority * W.junk)
+        return len(self._steps) > steps
+
+    def give_back(self, tokens: float) -> None:
+        """Undo the latest steps, at least one, until `tokens` are saved. Their offers do not come up again."""
+        limit = self.spent - tokens
+        while self._steps:
+            units, cost, tags = self._steps.pop()
+            self.taken.difference_update(units)
+            self._paid -= tags
+            self.spent -= cost
+            if self.spent <= limit:
+                break
+
+    def _take(self, units: list[Unit], cost: int, tags: set[object]) -> None:
+        self.taken.update(units)
+        self._paid |= tags
+        self.spent += cost
+        self._steps.append((units, cost, tags))
+        for unit in units:
+            for other in (unit.before, unit.after):
+                if other and other not in self.taken:
+                    self._offer_again(self._by_end.get(other, ()))
+        for tag in tags:
+            self._offer_again(self._by_source.get(tag, ()))
+
+    def _offer_again(self, indices: Iterable[int]) -> None:
+        for index in indices:
+            if index not in self._settled:
+                heapq.heappush(self._heap, (-self._priority(index), index))
+
+    def _priority(self, index: int) -> float:
+        """Value per token, tags counted: an offer that starts a passage pays for one, and one that closes a gap saves."""
+        offer, size = self._offers[index], self._sizes[index]
+        first = offer.units[0]
+        starts = 1 - (first.before in self.taken) - (offer.units[-1].after in self.taken)
+        tags = starts * (_MARK_TOKENS + self._scatter)
+        if self._source(first) not in self._paid:
+            tags += _SOURCE_TOKENS
+        return offer.value * size / max(size + tags, size / 8)
+
+    def _with_needs(self, units: Sequence[Unit]) -> list[Unit]:
+        """Those of `units` not yet taken, with all that they need. Nothing, if they need a copy."""
+        wanted: dict[Unit, None] = {}
+        pending = list(units)
+        while pending:
+            unit = pending.pop()
+            if unit.original:
+                return []
+            if unit not in wanted and unit not in self.taken:
+                wanted[unit] = None
+                pending += unit.needs
+        return list(wanted)
+
+    def _cost(self, units: list[Unit]) -> tuple[int, set[object]]:
+        cost, tags, new = 0, set[object](), set(units)
+
+        def first_time(tag: object) -> bool:
+            fresh = tag not in self._paid and tag not in tags
+            if fresh:
+                tags.add(tag)
+            return fresh
+
+        mark = self._count('<at lines="100-110">\n')
+        for unit in units:
+            # The space after a sentence becomes part of the next one's first token.
+            cost += self._count(unit.text.rstrip(" "))
+            source = self._source(unit)
+            on_a_new_line = first_time((source, unit.line)) or unit.item.kind != "prose"
+            if unit.after in self.taken:
+                cost -= mark if unit.text.endswith("\n") else self._count(block.GAP.rstrip())
+            if unit.before in self.taken or unit.before in new:
+                continue
+            if first_time(source):
+                first_time((source, unit.section))
+                cost += self._count(f"{block.opening(unit.item.hit())}\n{block.CLOSE}\n")
+            else:
+                cost += mark if on_a_new_line else self._count(block.GAP.rstrip())
+                if unit.section and first_time((source, unit.section)):
+                    cost += self._count(f' section="{unit.section}"')
+            if unit.under and first_time((source, "under", unit.under)) and not unit.heading:
+                cost += self._count(block.repeated(unit.under))
+        return cost, tags
+
+    def _source(self, unit: Unit) -> object:
+        return unit.item.path if self._grouped else (unit.item.path, unit.item.position)

@@ -1,0 +1,48 @@
+"""Where statements start in code of any language, going by brackets and line ends.
+
+A wrong guess only moves a cut from one line to another, so this needs no grammar, and a query loads none.
+"""
+
+import re
+
+_QUOTED_OR_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|(?:\s#|//)\s.*""")
+_TRIPLE = re.compile(r"\"\"\"|'''")
+# These belong to the statement below them.
+_LEAD_IN = ("#", "//", "/*", "*", "@", "--")
+_CONTINUES_ABOVE = (".", ")", "]", "}", "{", "&&", "||", "?", "|>")
+_CONTINUES_BELOW = ("\\", "&&", "||", "+", "=", " and", " or")
+_LITERAL = re.compile(r"(?:[=(,:\[]|return) ?\{\Z")
+
+
+def statement_starts(text: str) -> list[int]:
+    """Offsets of the lines that start a statement, the first being 0. Comments and decorators go with the next."""
+    starts, offset, depth, in_string, open_ended, above = [0], 0, 0, False, True, ""
+    for line in text.split("\n"):
+        if stripped := line.strip():
+            if not (depth or in_string or open_ended or stripped.startswith(_CONTINUES_ABOVE)):
+                starts.append(offset)
+            if len(_TRIPLE.findall(stripped)) % 2:
+                in_string = not in_string and _opens_string(stripped, above)
+                depth, open_ended = 0, False
+            elif not in_string:
+                if stripped.startswith(_LEAD_IN) and not depth:
+                    open_ended = True
+                else:
+                    above = _QUOTED_OR_COMMENT.sub("", stripped[:1000]).rstrip()
+                    depth, open_ended = _depth_after(above, depth), above.endswith(_CONTINUES_BELOW)
+        offset += len(line) + 1
+    return starts
+
+
+def _opens_string(line: str, above: str) -> bool:
+    """A chunk can start inside a docstring, and then the first quotes that it holds are the closing ones."""
+    if not line.endswith(('"""', "'''")):
+        return True
+    return (line[:-3].rstrip("rbfu ") or above).endswith((":", "=", "(", ",")) or not above
+
+
+def _depth_after(code: str, depth: int) -> int:
+    # A brace that opens a block, even a callback's inside a call, has statements of its own below it.
+    if code.endswith("{") and not _LITERAL.search(code[-8:]):
+        return 0
+    return max(0, depth + sum(map(code.count, "([{")) - sum(map(code.count, ")]}")))

@@ -1,0 +1,202 @@
+"""Chunks cut into the smallest pieces that still make sense: sentences, table rows and statements."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from daypack.retriever.packing.statements import statement_starts
+from daypack.text.hits import Ranked
+from daypack.text.kinds import extension_of
+from daypack.text.sentences import sentence_spans
+
+# A "sentence" longer than this has lost its punctuation, and is cut at a clause or a space.
+_SENTENCE_BYTES = 500
+# A row, statement or fenced example means little in parts, so it is cut only past this.
+_LONGEST_BLOCK = 2_000
+_FENCE = re.compile(r"^[ \t]*(```|~~~).*\n(?:.*\n)*?(?:[ \t]*\1.*|.*\Z)\n*", re.MULTILINE)
+_TABLE_RULE = re.compile(r"[ \t]*\|[ \t:|]*+-[-: \t|]*\s*\Z")
+_LINE = re.compile(r"^(?=.*\S)", re.MULTILINE)
+_CELL = re.compile(r"[^\t,;|\s][^\t,;|]*")
+_LATER_BRANCH = re.compile(r"\s*(?:else|elif|elsif|except|catch|rescue|finally)\b")
+_BREAKS = ("\n", "; ", "；", "，", ", ", "、", " ")
+
+
+@dataclass(slots=True, eq=False)
+class Unit:
+    """`item.chunk.text[start:start + len(text)]`. A chunk's units join to exactly its text."""
+
+    item: Ranked
+    start: int
+    text: str
+    # The line of its first character.
+    line: int
+    # The units beside it in the file, where their chunks are at hand.
+    before: "Unit | None" = field(default=None, repr=False)
+    after: "Unit | None" = field(default=None, repr=False)
+    section: str = ""
+    # The header of its table or the signature of its definition.
+    under: str = ""
+    # It is a heading, a table's header or a signature.
+    heading: bool = False
+    # It may not be shown without these: the text below a heading, the line that opens the block it lies in.
+    needs: "Sequence[Unit]" = field(default=(), repr=False)
+    # Its chunk's score, or that of a copy that ranked higher.
+    score: float = 0.0
+    # The unit that says the same and stands in for this one.
+    original: "Unit | None" = field(default=None, repr=False)
+    # Another version of the passage has it too, word for word.
+    shared: bool = False
+
+    @property
+    def last_line(self) -> int:
+        return self.line + self.text.rstrip().count("\n")
+
+
+def cut_file(items: Iterable[Ranked]) -> list[list[Unit]]:
+    """The units of each of one file's chunks, in file order. Units of consecutive chunks are linked."""
+    chunks: list[list[Unit]] = []
+    for item in sorted(items, key=lambda item: item.position):
+        if not (units := _cut(item)):
+            continue
+        if chunks and follows(chunks[-1][-1].item, item):
+            chunks[-1][-1].after, units[0].before = units[0], chunks[-1][-1]
+        chunks.append(units)
+    for units in chunks:
+        kind = units[0].item.kind
+        if kind != "code":
+            _tie_headings(units)
+            _tie_rows(units)
+        if kind == "data" and not units[-1].under:
+            tie_blocks(units)
+    return chunks
+
+
+def follows(first: Ranked, second: Ranked) -> bool:
+    """Whether the two can be one passage. A given chunk keeps its number and a page its own tag, so they cannot."""
+    return (
+        second.position == first.position + 1
+        and not first.given
+        and first.chunk.place == second.chunk.place
+        and first.chunk.extracted == second.chunk.extracted
+        and second.chunk.start_line >= first.chunk.start_line
+    )
+
+
+def tie_blocks(units: Iterable[Unit]) -> None:
+    """Each line needs the one that opens its block, going by indentation: a `raise` means little without its `if`."""
+    opened: list[tuple[int, Unit]] = []
+    for unit in units:
+        indent = indent_of(unit)
+        sibling = None
+        while opened and opened[-1][0] >= indent:
+            sibling = opened.pop()[1]
+        if sibling and _LATER_BRANCH.match(unit.text):
+            unit.needs = (sibling,)
+        elif opened:
+            unit.needs = (opened[-1][1],)
+        opened.append((indent, unit))
+
+
+def indent_of(unit: Unit) -> int:
+    text = unit.text.lstrip("\n")
+    return len(text) - len(text.lstrip(" \t"))
+
+
+def _cut(item: Ranked) -> list[Unit]:
+    text = item.chunk.text
+    if not text:
+        return []
+    if item.kind == "prose":
+        starts = _prose_starts(text)
+    else:
+        starts = _within(text, statement_starts(text) if item.kind == "code" else _row_starts(text), _LONGEST_BLOCK)
+    units, line = [], item.chunk.start_line
+    for start, end in pairwise([*starts, len(text)]):
+        units.append(Unit(item, start, text[start:end], line, section=item.chunk.section, score=item.score))
+        line += text.count("\n", start, end)
+    for first, second in pairwise(units):
+        first.after, second.before = second, first
+    return units
+
+
+def _prose_starts(text: str) -> list[int]:
+    starts: list[int] = []
+    done, longest = 0, _SENTENCE_BYTES * len(text) // len(text.encode(errors="replace"))
+    fences = [found.span() for found in _FENCE.finditer(text)] if "```" in text or "~~~" in text else []
+    for start, end in [*fences, (len(text), len(text))]:
+        for first, last in sentence_spans(text[done:start]):
+            first, last = done + first, done + last
+            # A cell may hold several sentences, but a row stays whole.
+            line = text.rfind("\n", max(0, first - _LONGEST_BLOCK), first) + 1
+            in_row = text.startswith("|", line) and first - line < _LONGEST_BLOCK
+            if not in_row or first == line:
+                starts += _split(text, first, last, _LONGEST_BLOCK if in_row else longest)
+        starts += _split(text, start, end, _LONGEST_BLOCK)
+        done = end
+    return starts
+
+
+def _row_starts(text: str) -> list[int]:
+    """A line with an odd number of quotes leaves a cell open, and the row runs on."""
+    starts, quotes, done = [0], 0, 0
+    for found in list(_LINE.finditer(text))[1:]:
+        quotes += text.count('"', done, found.start())
+        done = found.start()
+        if quotes % 2 == 0:
+            starts.append(done)
+    return starts
+
+
+def _within(text: str, starts: list[int], longest: int) -> list[int]:
+    return [at for start, end in pairwise([*starts, len(text)]) for at in _split(text, start, end, longest)]
+
+
+def _split(text: str, start: int, end: int, longest: int) -> Iterator[int]:
+    while start < end:
+        yield start
+        if end - start <= longest:
+            return
+        low, high = start + longest // 4, start + longest * 3 // 4
+        start = next((at + len(gap) for gap in _BREAKS if (at := text.rfind(gap, low, high)) >= 0), high)
+
+
+def _tie_headings(units: Sequence[Unit]) -> None:
+    """A heading needs the text below it. A chunk can hold several, and its section names only the main one."""
+    chunk = units[0].item.chunk
+    if not chunk.names:
+        return
+    trail = chunk.section.split(" > ")
+    section = chunk.section
+    if trail[-1] in chunk.names:
+        section = units[0].before.section if units[0].before else ""
+    found = False
+    for unit in units:
+        if (name := unit.text.strip().partition("\n")[0].strip("#= \t")) in chunk.names:
+            unit.heading = found = True
+            unit.needs = (unit.after,) if unit.after else ()
+            section = " > ".join(trail[: trail.index(name) + 1]) if name in trail else name
+        unit.section = section
+    if not found:
+        for unit in units:
+            unit.section = chunk.section
+
+
+def _tie_rows(units: Sequence[Unit]) -> None:
+    """Give each row its table's header. The header alone says nothing, so it needs the first row."""
+    item = units[0].item
+    header = item.chunk.header
+    if extension_of(item.path) in ("csv", "tsv", "psv", "tab") or (header and not header.lstrip().startswith("|")):
+        for unit in units:
+            if not header and len(_CELL.findall(unit.text)) > 1:
+                header, unit.heading, unit.needs = unit.text.strip(), True, (unit.after,) if unit.after else ()
+            unit.under = header
+        return
+    for unit in units:
+        if not unit.text.lstrip().startswith("|"):
+            header = ""
+        elif (above := unit.before) and _TABLE_RULE.match(unit.text):
+            above.under = header = (above.text + unit.text).strip()
+            above.heading = unit.heading = True
+            above.needs, unit.needs = (unit,), (above, unit.after or above)
+        unit.under = header

@@ -1,0 +1,76 @@
+import textwrap
+
+import pytest
+from packing.files import Files, filler
+
+ANSWER = "A refund must be claimed from the billing desk within 30 days of the purchase."
+PARAGRAPHS = [" ".join(filler(60)[at : at + 4]) for at in range(0, 60, 4)]
+PARAGRAPHS[7] += f" {ANSWER} Claims are paid on Fridays."
+BODY = "\n\n".join(PARAGRAPHS)
+COPIES = {
+    "exact": f"# Policy\n\n{BODY}",
+    "wrapped": "# Policy\n\n" + "\n\n".join(textwrap.fill(paragraph, 72) for paragraph in PARAGRAPHS),
+    "narrow": "# Policy\n\n" + "\n\n".join(textwrap.fill(paragraph, 30) for paragraph in PARAGRAPHS),
+    "restyled": "# POLICY\n\n" + BODY.replace("billing desk", "**billing desk**").replace(". ", ".  "),
+    "new header": f"# Old policy, 2019\n\n{' '.join(filler(5, 'archive'))}\n\n{BODY}",
+}
+
+
+@pytest.mark.parametrize("budget", [200, 4000])
+@pytest.mark.parametrize("copy", COPIES)
+def test_copy_is_dropped_and_names_the_passage_that_stood_in(copy, budget):
+    packed = Files({"a.md": COPIES["exact"], "b.md": COPIES[copy]}).pack("refund", budget)
+    words = " ".join(packed.context.split())
+    assert words.count("within 30 days") == 1
+    assert all(words.count(sentence) <= 1 for sentence in filler(60))
+    (kept,) = (hit for hit in packed.passages if "refund" in hit.text)
+    stand_ins = {dropped.reason for dropped in packed.dropped if dropped.path != kept.path}
+    assert f"duplicate of {kept.path}:{kept.start_line}-{kept.end_line}" in stand_ins
+
+
+@pytest.mark.parametrize("body", [ANSWER, PARAGRAPHS[7], BODY])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("30 days", "45 days"),
+        ("30 days", "3.0 days"),
+        ("30 days", "-30 days"),
+        ("billing", "Berlin"),
+        ("must", "must not"),
+        ("A refund", "No refund"),
+        ("A refund", "It is false that a refund"),
+        ("purchase.", "purchase, unless it was a gift."),
+    ],
+)
+def test_versions_that_differ_in_a_fact_both_stay(body, old, new):
+    edited = ANSWER.replace(old, new)
+    context = Files({"a.md": body, "b.md": body.replace(ANSWER, edited)}).pack("refund claimed", 150).context
+    assert ANSWER in context
+    assert edited in context
+
+
+def test_versions_are_both_whole_where_there_is_room():
+    texts = {"a.md": PARAGRAPHS[7], "b.md": PARAGRAPHS[7].replace("30 days", "45 days")}
+    assert {hit.path: hit.text for hit in Files(texts).pack("refund", 4000).passages} == texts
+
+
+def test_same_words_under_different_headings_are_two_facts():
+    files = Files({"a.md": f"# Plans\n\n## Basic\n\n{ANSWER}\n", "b.md": f"# Plans\n\n## Pro\n\n{ANSWER}\n"})
+    assert files.pack("refund", 500).context.count(ANSWER) == 2
+
+
+def test_rows_that_differ_in_where_the_digits_part_both_stay():
+    assert len(Files({"a.txt": "Refund caps: 1 25", "b.txt": "Refund caps: 12 5"}).pack("refund", 500).passages) == 2
+
+
+def test_code_is_a_copy_only_when_the_whole_definition_is():
+    code = "def refund(order):\n    if order.late:\n        log('late')\n        return None\n    return order.total\n"
+    files = {
+        "a.py": code,
+        "reformatted.py": "# Copyright\n\nimport os\n\n\n" + code.replace("'", '"').replace("    ", "  "),
+        "dedented.py": code.replace("        return None", "    return None"),
+        "edited.py": code.replace("if order", "if not order"),
+    }
+    packed = Files(files).pack("refund", 1000)
+    assert {hit.path for hit in packed.passages if "def refund" in hit.text} == {"a.py", "dedented.py", "edited.py"}
+    assert files["edited.py"] in packed.context
