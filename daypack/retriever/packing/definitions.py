@@ -14,6 +14,8 @@ Symbols = Callable[[str], Sequence[Symbol]]
 
 # A definition of any other kind that holds definitions (a class, a module) is read one member at a time.
 _ROUTINES = frozenset({"function", "method", "constructor", "macro"})
+# Past this many characters a signature has a long comment above it, and a statement gets the bare signature instead.
+_LONGEST_HEAD = 300
 _TOKENS_A_LINE = 9
 _LINES_A_CHUNK = 12
 
@@ -82,9 +84,9 @@ class Definitions:
                         unit.under = unit.item.chunk.header
         for members in groups:
             tie_blocks(members)
-            # A signature alone would only fill space.
-            if members[0].heading and len(members) > 1:
-                members[0].needs = (members[1],)
+            if members[0].heading and len(members[0].text) > _LONGEST_HEAD:
+                for unit in members:
+                    unit.needs = [other for other in unit.needs if other is not members[0]]
         return groups
 
     def _at(self, line: int) -> Symbol | None:

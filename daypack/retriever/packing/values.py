@@ -87,6 +87,6 @@ def code_offers(groups: Sequence[Sequence[Unit]], question: Question, top: float
         value = exp(W.code_chunk * (score - 1) + W.code_own * (share / best - 1) + W.code_name * named)
         value *= min(1.0, 1000 / sum(len(unit.text) for unit in units)) ** W.code_size
         yield Offer(value, units)
-        for unit in units if len(units) > 1 else ():
+        for unit in units[units[0].heading :] if len(units) > 1 else ():
             part = question.share(found[unit]) / (share or 1.0)
             yield Offer(value * exp(W.code_part * (part - 1)) * 0.9, (unit,))
