@@ -1,7 +1,7 @@
 """Fitting a result to a budget, and telling the caller how to get the rest."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -9,6 +9,8 @@ from daypack.errors import InputError
 from daypack.tools.tool import Request
 
 Page = TypeVar("Page")
+
+Start = Annotated[str | None, msgspec.Meta(description="From `next`")]
 
 _FIRST_TRY = 32
 
@@ -65,3 +67,13 @@ def counted(number: int, noun: str) -> str:
 def one_line(name: str) -> str:
     """A path or a heading that cannot pass for several lines of a result."""
     return name if name.isprintable() else msgspec.json.encode(name).decode()
+
+
+def split_cursor(cursor: str | None) -> tuple[str, int]:
+    """The path and the number in a `start` argument. Unlike an offset, it survives edits to the pages before it."""
+    if cursor is None:
+        return "", 0
+    path, _, number = cursor.rpartition(":")
+    if not (path and number.isdecimal() and len(number) < 12):
+        raise InputError(f"start is {cursor[:80]!r}, not PATH:NUMBER; copy it from the last result's `next`")
+    return path, int(number)

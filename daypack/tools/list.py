@@ -1,0 +1,152 @@
+"""list: the files of a folder as a tree that folds to fit, or those that match a glob, with sizes in tokens."""
+
+from bisect import bisect_left
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any
+
+from msgspec import Meta, Struct
+
+from daypack.errors import InputError
+from daypack.indexers.sources.paths import clean_path
+from daypack.indexers.sources.secrets import PRIVATE_KEY, SECRET
+from daypack.indexers.sources.stamps import size_in
+from daypack.tools.list_tree import Entry, Tree, place_of, total
+from daypack.tools.paging import Start, counted, fit, footer, next_arguments, one_line
+from daypack.tools.read_target import open_document
+from daypack.tools.tool import Globs, Request, Tool, Where
+
+if TYPE_CHECKING:
+    from daypack.tools.context import Context
+
+BUDGET = 1_500
+_BYTES_A_TOKEN = 4
+# A name, a size and a line end usually cost this much.
+_TOKENS_A_LINE = 6
+
+
+class ListRequest(Request, frozen=True, kw_only=True):
+    path: Annotated[str | None, Meta(description="Folder or glob")] = None
+    paths: Globs = None
+    where: Where = None
+    detailed: Annotated[bool, Meta(description="Add lines, skipped files")] = False
+    start: Start = None
+
+
+class ListResult(Struct, frozen=True, kw_only=True):
+    entries: list[Entry]
+    # Of everything that was asked for, on all pages.
+    files: int
+    tokens: int
+    estimate: bool
+    # What is there but cannot be shown. The detailed form has these as entries.
+    skipped: int
+    more: int
+    next: dict[str, Any] | None
+
+
+def run(context: "Context", request: ListRequest) -> ListResult:
+    path = clean_path(request.path or "")
+    top = f"{path}/" if path else ""
+    everything = context.visible(None)
+    paths = everything[bisect_left(everything, top) : bisect_left(everything, f"{top}\U0010ffff")]
+    is_tree = not (request.paths or request.where)
+    if path and not paths:
+        is_tree = False
+        is_glob = path not in everything and any(sign in path for sign in "*?[{!")
+        paths = (
+            context.visible([path]) if is_glob else [path if path in everything else open_document(context, path).path]
+        )
+    if request.paths or request.where:
+        paths = sorted(set(paths).intersection(context.visible(request.paths, request.where)))
+    files = _sized(context, paths)
+    skipped = _skipped(context, top) if is_tree else []
+    whole = total(top, files)
+    budget, count = request.budget or BUDGET, context.counter(request).count
+    if request.detailed:
+        files += skipped
+
+    def result(entries: list[Entry], later: list[Entry]) -> ListResult:
+        return ListResult(
+            entries=entries,
+            files=whole.files or 0,
+            tokens=whole.tokens,
+            estimate=whole.estimate,
+            skipped=len(skipped),
+            more=len(later),
+            next=next_arguments(request, start=later[0].path) if later else None,
+        )
+
+    def rendered(result: ListResult) -> str:
+        return render(request, result)
+
+    if is_tree:
+        tree = Tree(top, files)
+        files = tree.entries([top])
+        if request.start is None and len(files) <= budget:
+            order = tree.unfolding(budget // _TOKENS_A_LINE)
+            # A top level that is too long even when all is folded goes on to be paged.
+            with suppress(InputError):
+                return fit(len(order), lambda n: result(tree.entries(order[:n]), []), rendered, budget, count)
+    files.sort(key=lambda entry: place_of(entry.path))
+    files = files[bisect_left(files, place_of(request.start or ""), key=lambda entry: place_of(entry.path)) :]
+    return fit(len(files), lambda n: result(files[:n], files[n:]), rendered, budget, count)
+
+
+def _sized(context: "Context", paths: list[str]) -> list[Entry]:
+    stamps, entries = context.source.listing().stamps, []
+    for path in paths:
+        stamp = stamps.get(path, "")
+        if (record := context.record(path, stamp)) is None:
+            entries.append(Entry(path=path, tokens=-(-(size_in(stamp) or 0) // _BYTES_A_TOKEN), estimate=True))
+        elif not record.skipped:
+            entries.append(Entry(path=path, tokens=record.tokens, lines=record.lines))
+        elif not record.skipped.endswith(PRIVATE_KEY):
+            entries.append(Entry(path=path, tokens=0, skipped=record.skipped))
+    return entries
+
+
+def _skipped(context: "Context", top: str) -> list[Entry]:
+    skipped = {} if context.scoped else context.source.listing().skipped
+    return [
+        Entry(path=path, tokens=0, skipped=reason)
+        for path, reason in skipped.items()
+        if path.startswith(top) and path != top and reason not in (SECRET, PRIVATE_KEY)
+    ]
+
+
+def _size(tokens: int, estimate: bool, detailed: bool) -> str:
+    if detailed or tokens < 1_000:
+        return f"{'~' * estimate}{tokens}"
+    return "~" * estimate + (f"{tokens / 1e3:.0f}k" if tokens < 999_500 else f"{tokens / 1e6:.1f}M")
+
+
+def render(request: ListRequest, result: ListResult) -> str:
+    summary = f"{counted(result.files, 'file')}, {_size(result.tokens, result.estimate, request.detailed)} tokens"
+    rows = [summary + (f", {result.skipped} skipped" if result.skipped else "")]
+    folder = ""
+    for entry in result.entries:
+        parent, name = place_of(entry.path)
+        if parent != folder:
+            folder = parent
+            rows.append(one_line(folder))
+        if entry.skipped:
+            size = f"({entry.skipped if request.detailed else 'no text'})"
+        else:
+            # The summary already says whether sizes are guesses.
+            size = _size(entry.tokens, entry.estimate and request.detailed, request.detailed)
+            size = f"{counted(entry.files, 'file')} {size}" if entry.files else size
+            size += f", {counted(entry.lines, 'line')}" if request.detailed and entry.lines else ""
+        rows.append(f"{' ' if folder else ''}{one_line(name)} {size}")
+    return "\n".join([*rows, *footer(f"{result.more} more", result.next)])
+
+
+TOOL = Tool(
+    name="list",
+    description="Files with sizes in tokens. Big folders are folded: list one to open it.",
+    request=ListRequest,
+    result=ListResult,
+    run=run,
+    render=render,
+    found=lambda result: bool(result.entries),
+    budget=BUDGET,
+)
