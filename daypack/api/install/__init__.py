@@ -1,0 +1,1 @@
+"""Adding the MCP server to the configuration of an editor or agent."""
