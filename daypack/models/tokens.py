@@ -35,8 +35,8 @@ def load_counter(name: str) -> TokenCounter:
         return TokenCounter(name, _for_any_text(anthropic_counter(name)), remote=True)
     from daypack.models.hub import load_tokenizer
 
-    tokenizer = load_tokenizer(name)
-    return TokenCounter(name, _for_any_text(lambda text: len(tokenizer.encode(text, add_special_tokens=False))))
+    encode = load_tokenizer(name)
+    return TokenCounter(name, lambda text: len(encode(text).ids))
 
 
 def well_formed(text: str) -> str:
