@@ -4,6 +4,7 @@ Each node costs a few microseconds in Python, so the walk enters only nodes that
 """
 
 import re
+from bisect import bisect_left
 from typing import TYPE_CHECKING
 
 from daypack.indexers.chunkers.definitions import Definition, Scope
@@ -80,6 +81,8 @@ class _Walk:
         self.spans: list[Span] = []
         # No break is offered up to here: the walk is in a signature, or in a node that stays whole.
         self.whole_until = 0
+        self.hints = [found.start() for found in grammar.nested.finditer(data)] if grammar.nested else []
+        self.hints.append(len(data))
 
     def children(self, parent: "Node", trail: tuple[str, ...], scope: Scope, depth: int, lead: int = -1) -> None:
         """`lead` is where the comments and attributes above the next node start, or -1."""
@@ -107,6 +110,12 @@ class _Walk:
             if type_ in _BARE_BODIES and depth < _DEEPEST and not data.startswith(b"{", start):
                 if scope != "local" or self.must_enter(start, end):
                     self.children(node, trail, scope, depth + 1, lead)
+                lead, after = -1, _BETWEEN_DECLARATIONS
+                continue
+
+            # Most nodes are such plain statements.
+            if scope == "local" and end - start <= TARGET and type_ not in rules and not self.may_define(start, end):
+                self.offer(start if lead < 0 else lead, after, scope, depth)
                 lead, after = -1, _BETWEEN_DECLARATIONS
                 continue
 
@@ -155,8 +164,10 @@ class _Walk:
             self.children(node, trail, inner_scope, depth + 1)
 
     def must_enter(self, start: int, end: int) -> bool:
-        nested = self.grammar.nested
-        return end > self.whole_until or bool(nested and nested.search(self.data, start, end))
+        return end > self.whole_until or self.may_define(start, end)
+
+    def may_define(self, start: int, end: int) -> bool:
+        return self.hints[bisect_left(self.hints, start)] < end
 
     def unwrapped(self, node: "Node") -> "Node":
         while node.type in self.grammar.wrappers:

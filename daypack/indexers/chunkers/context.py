@@ -7,6 +7,7 @@ from daypack.indexers.chunkers.structure import Span, Structure, visible_from
 
 # A method's signature and its class's are enough to read a piece of its body.
 _HEADER_SIGNATURES = 2
+_UNSIGNED = frozenset({"heading", "namespace"})
 # These repeat a name that is defined in another place, which is the one that a search for the name wants.
 _DEFINED_ELSEWHERE = frozenset({"impl", "extension", "namespace", "prototype"})
 
@@ -32,7 +33,7 @@ def contexts(data: bytes, structure: Structure, ends: Sequence[int]) -> Iterator
             next_span += 1
         while table < len(tables) and tables[table].end <= origin:
             table += 1
-        continued = [span.signature for span in touching if span.name_at < start] if structure.definitions else []
+        continued = [span.signature for span in touching if span.name_at < start and span.kind not in _UNSIGNED]
         starting = (span for span in touching if start <= span.name_at < end)
         yield Context(
             section_of(touching, origin, end) if touching else (),

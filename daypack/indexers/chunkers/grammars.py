@@ -67,7 +67,7 @@ _SCRIPT_RULES = _named(
 
 def _script(package: str, entry: str) -> Grammar:
     wrappers = "export_statement lexical_declaration variable_declaration expression_statement ambient_declaration"
-    nested = re.compile(rb"function\b|class |[=:] (?:async )?(?:\w++|\([^()]*+\)) =>|\w\([^()]*+\) \{")
+    nested = re.compile(rb"function\b|class |=>|\((?<=\w\()[^()]*+\)(?::[^{;()]*+)? ?\{")
     return Grammar(
         package,
         _SCRIPT_RULES,

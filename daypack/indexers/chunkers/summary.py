@@ -19,7 +19,7 @@ _COMMENT = re.compile(
     rb"""\s*+(?:<\?php\s*+)?(?:(?:@\w*doc\ (?:~[sS])?|[ru])?(?P<quotes>\"\"\"|''')(?P<string>.*?)(?:(?P=quotes)|\Z)
     | @\w*doc\ "(?P<short>[^\n]*)"
     | /\*(?P<block>.*?)(?:\*/|\Z)
-    | (?P<lines>(?:[ \t]*+(?://|--|;;|\#(?![\[a-z]))[^\n]*+\n)++))""",
+    | (?P<lines>(?:[ \t]*+(?://|--|;;|\#(?![\[a-z]|!\[))[^\n]*+\n)++))""",
     re.S | re.X,
 )
 _LICENCE = re.compile(r"copyright|licen[sc]e[d\s:-]|\(c\)|©|spdx|all rights reserved|warrant|permission is", re.I)
