@@ -74,3 +74,11 @@ def test_code_is_a_copy_only_when_the_whole_definition_is():
     packed = Files(files).pack("refund", 1000)
     assert {hit.path for hit in packed.passages if "def refund" in hit.text} == {"a.py", "dedented.py", "edited.py"}
     assert files["edited.py"] in packed.context
+
+
+@pytest.mark.parametrize("limits", [("30", "300"), ("300", "30")])
+def test_line_that_only_starts_like_the_other_is_no_copy(limits):
+    texts = {f"{name}.md": f"- {ANSWER}\n- Limit: {limit}\n" for name, limit in zip("ab", limits, strict=True)}
+    context = Files(texts).pack("refund limit", 500).context
+    assert "Limit: 30\n" in context
+    assert "Limit: 300\n" in context

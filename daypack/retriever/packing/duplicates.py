@@ -17,8 +17,9 @@ _BETWEEN_DIGITS = re.compile(r"(?<=\d)\s+(?=\d)")
 _MAY_HAVE_LAYOUT = re.compile(r"""[-*+•#>_`"'“”‘’]""")
 # Less than this in common is chance: "Yes.", "See below."
 _FEWEST_CHARS = 40
-# How many sentences one copy may have run together that the other keeps apart.
-_REJOINED = 4
+
+# A unit, and an offset into its key.
+_Place = tuple[Unit | None, int]
 
 
 class Originals:
@@ -50,32 +51,43 @@ class Originals:
                 self._first.setdefault(self._keys[unit], unit)
 
     def _twins(self, units: Sequence[Unit]) -> Iterator[tuple[Unit, Unit]]:
-        """Each unit that says what an earlier one does. A match is followed on, as sentences may be split otherwise."""
-        expected, ahead = None, ""
+        """Each unit that says what an earlier one does, with that one.
+
+        A match is followed on through text that the two copies split differently, and counts only once both end a
+        unit at the same place: "Limit: 30" is the start of "Limit: 300", not a copy of it.
+        """
+        place: _Place | None = None
+        pending: list[tuple[Unit, Unit]] = []
         for unit in units:
             key = self._keys[unit]
-            if not (expected and ahead.startswith(key)):
-                expected = self._first.get(key)
-                if expected is None or not _same_subject(expected, unit):
-                    expected = None
-                    continue
-                ahead = self._text_from(expected)
-            yield unit, expected
-            used = len(self._text_from(expected)) - len(ahead) + len(key)
-            while expected and used >= len(self._keys.get(expected, "")):
-                used -= len(self._keys.get(expected, ""))
-                expected = expected.after if expected.after in self._keys and expected.after is not unit else None
-            if expected and (expected.original or expected.item is unit.item):
-                expected = None
-            ahead = self._text_from(expected)[used:] if expected else ""
+            twin = place[0] if place else None
+            if twin and place and twin.item is not unit.item and _same_subject(twin, unit):
+                place = self._read(key, place)
+            else:
+                place = None
+            if not place:
+                pending.clear()
+                twin = self._first.get(key)
+                place = (twin.after, 0) if twin and _same_subject(twin, unit) else None
+            if twin and place:
+                pending.append((unit, twin.original or twin))
+                if place[1] == 0:
+                    yield from pending
+                    pending.clear()
 
-    def _text_from(self, unit: Unit | None) -> str:
-        text = ""
-        for _ in range(_REJOINED):
+    def _read(self, key: str, place: _Place) -> _Place | None:
+        """The place after `key`, if that is what stands at `place`."""
+        unit, offset = place
+        while key:
             if unit is None or unit not in self._keys:
-                break
-            text, unit = text + self._keys[unit], unit.after
-        return text
+                return None
+            rest = self._keys[unit][offset:]
+            if not rest.startswith(key[: len(rest)]):
+                return None
+            if len(key) < len(rest):
+                return unit, offset + len(key)
+            key, unit, offset = key[len(rest) :], unit.after, 0
+        return unit, offset
 
     def _settle(self, units: Sequence[Unit], twins: dict[Unit, Unit]) -> None:
         body = [unit for unit in units if not unit.heading or unit in twins] or list(units)
