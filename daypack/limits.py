@@ -22,6 +22,8 @@ PASSAGES = 10_000
 # Claude Code's cap on one tool result, in Claude's own counting.
 MCP_TOKENS = 25_000
 
+# The body of one tool call, and of one upload or model request.
+CALL_BYTES = 4 * MB
 REQUEST_BYTES = 128 * MB
 BATCH_DOCUMENTS = 1_000
 QUEUED_REQUESTS = 64

@@ -22,16 +22,35 @@ def digest(raw: Raw) -> str:
     return state.hexdigest()
 
 
-def parse(workers: Workers, raw: Raw, stamp: str, home: Path) -> Entry:
-    """Raises UnreadableError for a file that yields no text."""
-    try:
-        return workers.call(partial(_parse, stamp=stamp, home=home, grammars=True), raw)
-    except CrashedError:
-        from daypack.indexers.readers import is_extracted
+class Parser:
+    def __init__(self, workers: Workers | None, home: Path) -> None:
+        """Without workers, text is cut in this process and no native grammar runs."""
+        self._workers, self._home = workers, home
+        self._warm = False
 
-        if is_extracted(raw.path):
-            raise
-        return workers.call(partial(_parse, stamp=stamp, home=home, grammars=False), raw)
+    def parse(self, raw: Raw, stamp: str) -> Entry:
+        """Raises UnreadableError for a file that yields no text."""
+        job = partial(_parse, stamp=stamp, home=self._home)
+        if self._workers is None:
+            return job(raw, grammars=False)
+        try:
+            return self._workers.call(partial(job, grammars=True), raw)
+        except CrashedError:
+            from daypack.indexers.readers import is_extracted
+
+            if is_extracted(raw.path) and not raw.is_text:
+                raise
+            return self._workers.call(partial(job, grammars=False), raw)
+
+    def warm_up(self) -> None:
+        """Start a worker now, so that the first edit does not wait for one."""
+        if not self._warm:
+            self._warm = True
+            self.parse(Raw(path="warm.py", data=b"pass"), "")
+
+    def rest(self) -> None:
+        if self._workers:
+            self._workers.trim()
 
 
 def _parse(raw: Raw, *, stamp: str, home: Path, grammars: bool) -> Entry:

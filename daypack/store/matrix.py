@@ -75,8 +75,11 @@ class Matrix:
         return np.flatnonzero(distances <= furthest)
 
     def cosines(self, vector: Vectors, keys: Collection[int]) -> dict[int, float]:
-        spans = self.spans
-        rows = {key: span[0] + (key & POSITIONS) for key in keys if (span := spans.get(key >> POSITION_BITS))}
+        rows = {}
+        for key in keys:
+            start, end = self.spans.get(key >> POSITION_BITS, (0, 0))
+            if start < end:
+                rows[key] = start + (key & POSITIONS)
         return dict(zip(rows, _cosines(quantise(vector), self._rows[list(rows.values())]).tolist(), strict=True))
 
 

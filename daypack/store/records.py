@@ -25,6 +25,8 @@ FILE_FIELDS = ("file", "path", "file_names")
 POSITION_BITS = 24
 POSITIONS = (1 << POSITION_BITS) - 1
 
+_GENERATED = (".lock", "-lock.json", "-lock.yaml", "go.sum", ".min.js", ".min.css", ".js.map", ".css.map", ".svg")
+
 
 class DamagedError(UnavailableError):
     """The index cannot be read. It is derived data, so the remedy is `Store.reset`."""
@@ -49,7 +51,18 @@ class FileRecord(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
     metadata: Metadata = {}
     given: bool = False
 
-    def keys(self) -> range:
+    @property
+    def generated(self) -> bool:
+        """A lock file, a source map or minified code: found by its words, but never worth a model's time."""
+        minified = self.kind != "prose" and not self.given and self.tokens > 2_000 + 300 * self.lines
+        return minified or self.path.lower().endswith(_GENERATED)
+
+    def suits(self, english_only: bool) -> bool:
+        """Whether such a model should embed it. An English model makes other languages rank worse."""
+        return not self.generated and (self.language == "en" or not english_only)
+
+    @property
+    def chunk_keys(self) -> range:
         return range(self.id << POSITION_BITS, (self.id << POSITION_BITS) + self.chunks)
 
 
@@ -107,7 +120,7 @@ class Store(Protocol):
         """The ids of the files that have this layer. While nothing changes, this is the very same object."""
 
     def write_vectors(self, layer: Layer, vectors: Mapping[int, Vectors]) -> None:
-        """File id to all of its rows in that layer."""
+        """File id to all of its rows in that layer. No rows at all marks a file that needs none."""
 
     def nearest(self, layer: Layer, vector: Vectors, files: Set[int] | None, limit: int) -> dict[int, float]:
         """Key to cosine, best first."""

@@ -83,6 +83,11 @@ class Chunk(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # The text is from `Document.readable`, so it is not what those lines hold, letter for letter.
     extracted: bool = False
 
+    @property
+    def in_context(self) -> str:
+        """What a model is given for this chunk."""
+        return f"{self.prefix}\n{self.text.strip()}"
+
 
 class Symbol(Struct, frozen=True, array_like=True):
     """A definition or a heading, with all the lines that belong to it."""

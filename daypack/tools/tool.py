@@ -1,5 +1,6 @@
 """The one definition of a tool that the library, the command line, HTTP and MCP all use."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
@@ -44,11 +45,16 @@ class Tool(Generic[Asked, Result]):
     # The budget of the rendered text when the request names none.
     budget: int
 
+    def budget_for(self, request: Asked) -> int:
+        inline = getattr(request, "mode", None) == "inline"
+        return request.budget or (limits.INLINE_TOKENS if inline else self.budget)
+
     def parse(self, arguments: Mapping[str, Any]) -> Asked:
         return parse_arguments(self.name, self.request, arguments)
 
 
 Parsed = TypeVar("Parsed", bound=Struct)
+_encode = msgspec.json.Encoder(enc_hook=os.fspath).encode
 
 
 def parse_arguments(name: str, request: type[Parsed], arguments: Mapping[str, Any]) -> Parsed:
@@ -56,8 +62,10 @@ def parse_arguments(name: str, request: type[Parsed], arguments: Mapping[str, An
     known = request.__struct_fields__
     if unknown := [key for key in arguments if key not in known]:
         raise InputError(f"{name} has no argument {unknown[0]!r}; it takes {', '.join(known)}")
+    given = {key: value for key, value in arguments.items() if value is not None}
     try:
-        return msgspec.convert({key: value for key, value in arguments.items() if value is not None}, request)
-    except (msgspec.ValidationError, UnicodeError) as error:
+        # By way of JSON, so that the library takes just what a server takes: dates as text, no lone surrogates.
+        return msgspec.json.decode(_encode(given), type=request)
+    except (msgspec.DecodeError, UnicodeError, TypeError, RecursionError, OverflowError) as error:
         cause = str(error).replace("`$.", "`")
         raise InputError(f"{name}: {cause}; correct that argument (see `daypack {name} --help`)") from None

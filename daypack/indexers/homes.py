@@ -1,0 +1,42 @@
+"""Which index belongs to a source, and the narrowing that the user asked to keep for it."""
+
+import re
+from pathlib import Path
+
+import xxhash
+from msgspec import DecodeError, Struct, json
+
+from daypack.disk import write_atomically
+from daypack.errors import InputError
+from daypack.indexers.sources.source import Policy, Source
+
+
+class Choices(Struct, frozen=True, kw_only=True):
+    """Saved by `daypack index`, so that later commands see the same corpus. Widening is never saved."""
+
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+
+def index_name(source: Source, policy: Policy) -> str:
+    """Each policy has an index of its own, so that a wider one never leaks into a narrower one."""
+    shown = (policy.include, policy.exclude, policy.allow_ignored, policy.allow_secrets, policy.allow_outside_links)
+    label = re.sub(r"[^A-Za-z0-9]+", "-", source.name).strip("-")[:40] or "corpus"
+    return f"{label}-{xxhash.xxh3_64_hexdigest(json.encode([ascii(source.key), ascii(shown)]))}"
+
+
+def saved_choices(source: Source, home: Path) -> Choices:
+    path = _path(source, home)
+    try:
+        return json.decode(path.read_bytes(), type=Choices) if path.is_file() else Choices()
+    except DecodeError as error:
+        raise InputError(f"the saved choices in {path} are damaged ({error}); mend or delete that file") from None
+
+
+def save_choices(source: Source, home: Path, choices: Choices) -> None:
+    if choices != saved_choices(source, home):
+        write_atomically(_path(source, home), json.encode(choices))
+
+
+def _path(source: Source, home: Path) -> Path:
+    return home / "choices" / f"{xxhash.xxh3_64_hexdigest(ascii(source.key))}.json"

@@ -1,0 +1,54 @@
+"""The three layers of one index, and who waits for them."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from daypack import limits
+from daypack.indexers.background import Background
+from daypack.indexers.parsing import Parser
+from daypack.indexers.sources.source import Source
+from daypack.indexers.vectors import VectorLayers
+from daypack.indexers.words import Progress, WordsLayer
+from daypack.models.chosen import Models
+from daypack.store.records import DamagedError, Store
+from daypack.text.hits import Coverage
+
+Result = TypeVar("Result")
+
+
+class Indexer:
+    def __init__(self, source: Source, store: Store, parser: Parser, models: Models, progress: Progress) -> None:
+        self._store, self.parser = store, parser
+        self.words = WordsLayer(source, store, parser, progress)
+        self.vectors = VectorLayers(store, models, progress)
+        self.background = Background()
+
+    def refresh(self, stamps: dict[str, str] | None = None) -> None:
+        """Pick up changed files. A server waits only so long, and then answers from what it has."""
+        self.words.refresh(limits.FIRST_LAYER_SECONDS if self.background.started else None, stamps)
+
+    def start(self) -> None:
+        def work(go_on: Callable[[], bool]) -> None:
+            self.rebuilding(self.words.refresh)
+            self.parser.warm_up()
+            self.rebuilding(lambda: self.vectors.fill(go_on))
+
+        self.background.start(work)
+
+    def rebuilding(self, action: Callable[[], Result]) -> Result:
+        """Run `action`. If it meets a damaged index, throw that away and run it once more."""
+        with suppress(DamagedError):
+            return action()
+        self._store.reset()
+        return action()
+
+    def coverage(self) -> Coverage:
+        words = self.words.coverage()
+        # Rounded down, so that only a complete layer says 1.
+        shares = (words, words * self.vectors.coverage("file_vectors"), words * self.vectors.coverage("chunk_vectors"))
+        return Coverage(*(int(share * 1000) / 1000 for share in shares))
+
+    def close(self) -> None:
+        self.words.closed = True
+        self.background.stop()

@@ -1,0 +1,120 @@
+"""Layer 1, words and structure: keep the store's files equal to the source's."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
+
+from msgspec.structs import replace
+
+from daypack.errors import NotFoundError, RefusedError, UnreadableError
+from daypack.indexers.parsing import Parser, digest
+from daypack.indexers.sources.source import Listing, Source
+from daypack.indexers.workers import in_parallel
+from daypack.store.records import Catalog, Entry, FileRecord, Store
+
+Progress = Callable[[str, int, int], None]
+
+# A batch is written when it reaches either. They bound memory, the time the lock is held, and what a kill loses.
+_BATCH_CHUNKS = 15_000
+_BATCH_SECONDS = 4.0
+
+
+class WordsLayer:
+    def __init__(self, source: Source, store: Store, parser: Parser, progress: Progress) -> None:
+        self._source, self._store, self._parser, self._progress = source, store, parser, progress
+        self._updating = threading.Lock()
+        self._began = 0.0
+        self._compared: tuple[Listing, Catalog, dict[str, str], list[str]] | None = None
+        self.closed = False
+
+    def behind(self) -> tuple[dict[str, str], list[str]]:
+        """The files to index, with their stamps, and the paths to delete."""
+        listing, catalog, last = self._source.listing(), self._store.catalog(), self._compared
+        if last is None or last[0] is not listing or last[1] is not catalog:
+            known = catalog.by_path
+            stale = {p: stamp for p, stamp in listing.stamps.items() if p not in known or known[p].stamp != stamp}
+            last = self._compared = (listing, catalog, stale, list(known.keys() - listing.stamps.keys()))
+        return last[2], last[3]
+
+    def coverage(self) -> float:
+        """As of the last comparison."""
+        if self._compared is None:
+            return 0.0
+        listing, _, stale, _ = self._compared
+        return 1 - len(stale) / max(1, len(listing.stamps))
+
+    def refresh(self, patience: float | None = None, stamps: Mapping[str, str] | None = None) -> None:
+        """Index what changed, and the given versions. With `patience`, work that takes longer goes on behind."""
+        if not stamps and not any(self.behind()):
+            return
+        if patience is None:
+            self._updating.acquire()
+            self._update(stamps or {})
+        # Callers share one wait, counted from the start of the work, so a long first index delays only the first.
+        elif self._updating.acquire(timeout=max(0.0, self._began + patience - time.monotonic())):
+            done: Future[None] = Future()
+            threading.Thread(target=self._update_behind, args=(stamps or {}, done), daemon=True).start()
+            if wait([done], patience).done:
+                done.result()
+        self.behind()
+
+    def _update_behind(self, stamps: Mapping[str, str], done: Future[None]) -> None:
+        try:
+            self._update(stamps)
+            done.set_result(None)
+        except Exception as error:
+            done.set_exception(error)
+
+    def _update(self, stamps: Mapping[str, str]) -> None:
+        """Called with the lock, which it releases."""
+        self._began = time.monotonic()
+        try:
+            stale, removed = self.behind()
+            self._index({**stale, **stamps}, list(removed))
+        finally:
+            self._updating.release()
+
+    def _index(self, stamps: Mapping[str, str], removed: list[str]) -> None:
+        entries: list[Entry] = []
+        restamped: list[FileRecord] = []
+        chunks, since = 0, time.monotonic()
+
+        def write() -> None:
+            nonlocal entries, restamped, removed
+            batch, entries, restamped, removed = (entries, restamped, removed), [], [], []
+            if any(batch) and not self.closed:
+                self._store.write(*batch)
+
+        try:
+            for done, outcome in enumerate(in_parallel(self._prepare, sorted(stamps.items())), 1):
+                if self.closed:
+                    return
+                if isinstance(outcome, Entry):
+                    entries.append(outcome)
+                    chunks += outcome.record.chunks
+                elif outcome:
+                    restamped.append(outcome)
+                if chunks > _BATCH_CHUNKS or time.monotonic() - since > _BATCH_SECONDS:
+                    write()
+                    chunks, since = 0, time.monotonic()
+                self._progress("words", done, len(stamps))
+        finally:
+            self._parser.rest()
+            # After Ctrl-C too.
+            write()
+
+    def _prepare(self, file: tuple[str, str]) -> Entry | FileRecord | None:
+        """A new entry, the old record under a new stamp, or None where another process got there first."""
+        path, stamp = file
+        known = self._store.catalog().by_path.get(path)
+        if known and known.stamp == stamp:
+            return None
+        try:
+            raw = self._source.raw(path)
+            if known and known.digest == digest(raw):
+                return replace(known, stamp=stamp, modified=raw.modified)
+            entry = self._parser.parse(raw, stamp)
+            return entry if raw.path == path else replace(entry, record=replace(entry.record, path=path))
+        except (UnreadableError, RefusedError, NotFoundError) as error:
+            return Entry(record=FileRecord(path=path, stamp=stamp, skipped=str(error)))

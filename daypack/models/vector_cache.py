@@ -1,0 +1,122 @@
+"""Vectors by model and content, shared by every corpus, so that no text is embedded twice."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from daypack import limits
+from daypack.errors import UnavailableError
+from daypack.models.embedder import Embedder, embedder_id, load_embedder
+
+# At most this many vectors are lost to an interruption.
+BATCH = 32
+
+
+class VectorCache:
+    def __init__(self, model: str, home: Path) -> None:
+        self._model, self._home = model, home
+        self._path = home / "vectors" / f"{xxhash.xxh3_64_hexdigest(embedder_id(model))}.sqlite"
+        self._lock = Lock()
+        self._connection: sqlite3.Connection | None = None
+
+    @property
+    def embedder(self) -> Embedder:
+        return load_embedder(self._model, self._home)
+
+    def known(self, texts: Sequence[str]) -> list[NDArray[np.float32] | None]:
+        """The vectors that are already there."""
+        keys = [_key(text) for text in texts]
+        rows = []
+        with self._table() as table:
+            rows = [table.execute("SELECT vector FROM vectors WHERE key = ?", (key,)).fetchone() for key in keys]
+        return [_unpacked(row[0]) if row else None for row in rows] or [None] * len(keys)
+
+    def vectors(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """A row for each of at least one text, embedding those that are new."""
+        found = dict(zip(texts, self.known(texts), strict=True))
+        new = [text for text, vector in found.items() if vector is None]
+        for start in range(0, len(new), BATCH):
+            batch = new[start : start + BATCH]
+            packed = [_packed(vector) for vector in self.embedder.embed(batch)]
+            with self._table() as table, table:
+                rows = zip(map(_key, batch), packed, strict=True)
+                table.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+            found.update(zip(batch, map(_unpacked, packed), strict=True))
+        return np.array([found[text] for text in texts], np.float32)
+
+    def forget(self, texts: Iterable[str]) -> None:
+        with self._table() as table, table:
+            table.executemany("DELETE FROM vectors WHERE key = ?", ((_key(text),) for text in texts))
+
+    def keep_only(self, texts: Iterable[str]) -> None:
+        with self._table() as table:
+            with table:
+                table.execute("CREATE TEMP TABLE used (key BLOB PRIMARY KEY) WITHOUT ROWID")
+                table.executemany("INSERT OR IGNORE INTO used VALUES (?)", ((_key(text),) for text in texts))
+                table.execute("DELETE FROM vectors WHERE key NOT IN used")
+            table.executescript("DROP TABLE used; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+
+    @contextmanager
+    def _table(self) -> Iterator[sqlite3.Connection]:
+        """Damage ends the block early and empties the cache, which costs only time."""
+        with self._lock:
+            try:
+                yield self._connection or self._connect()
+            except (sqlite3.OperationalError, OSError) as error:
+                remedy = "free some space, or set DAYPACK_HOME to a folder that you can write to"
+                raise UnavailableError(f"cannot use the vector cache ({error}); {remedy}") from error
+            except sqlite3.DatabaseError:
+                self._discard()
+
+    def _connect(self) -> sqlite3.Connection:
+        from filelock import FileLock
+
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # SQLite does not wait for another process that is switching a new file to its write-ahead log.
+        with FileLock(self._path.with_suffix(".lock"), timeout=limits.LOCK_SECONDS):
+            try:
+                return self._open()
+            except sqlite3.OperationalError:
+                raise
+            except sqlite3.DatabaseError:
+                self._discard()
+                return self._open()
+
+    def _open(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self._path, limits.LOCK_SECONDS, check_same_thread=False)
+        connection.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
+            "CREATE TABLE IF NOT EXISTS vectors (key BLOB UNIQUE, vector BLOB)"
+        )
+        self._connection = connection
+        return connection
+
+    def _discard(self) -> None:
+        self.close()
+        for file in self._path.parent.glob(f"{self._path.name}*"):
+            file.unlink(missing_ok=True)
+
+    def close(self) -> None:
+        if connection := self._connection:
+            self._connection = None
+            connection.close()
+
+
+def _key(text: str) -> bytes:
+    return xxhash.xxh3_128_digest(text.encode(errors="replace"))
+
+
+def _packed(vector: NDArray[np.float32]) -> bytes:
+    data = vector.astype(np.float16).tobytes()
+    return xxhash.xxh32_digest(data) + data
+
+
+def _unpacked(blob: bytes) -> NDArray[np.float32] | None:
+    whole = xxhash.xxh32_digest(blob[4:]) == blob[:4]
+    return np.frombuffer(blob, np.float16, offset=4).astype(np.float32) if whole else None

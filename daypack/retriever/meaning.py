@@ -1,0 +1,80 @@
+"""The second stage: the query's vector against those of files and chunks, whether or not all of them exist yet."""
+
+from collections.abc import Mapping, Sequence, Set
+from itertools import islice
+
+from daypack.models.vector_cache import VectorCache
+from daypack.retriever.scores import Scores
+from daypack.retriever.weights import Weights
+from daypack.store.records import POSITION_BITS, POSITIONS, Layer, Store, Vectors
+
+# How far down the word matches the cache is asked for vectors that the index lacks.
+_CACHED_DEPTH = 60
+
+
+def score_meaning(
+    scores: Scores,
+    vector: Vectors,
+    store: Store,
+    cache: VectorCache,
+    files: Set[int] | None,
+    depth: int,
+    weights: Weights,
+) -> float | None:
+    """Returns the best cosine of any chunk."""
+    matches = list(scores.totals())
+    near = store.nearest("chunk_vectors", vector, files, depth // 2)
+    near_files = store.nearest("file_vectors", vector, files, depth // 5)
+    # A file that only its card found stands as its first chunk.
+    seen = dict.fromkeys(key & ~POSITIONS for key in (*matches, *near))
+    keys = [key for key in dict.fromkeys([*matches, *near, *(near_files.keys() - seen)]) if _known(scores, key)]
+    scores.admit(keys)
+    file_keys = [key for key in seen | near_files if _known(scores, key)]
+    best = None
+    layers: tuple[tuple[Layer, list[int], int], ...] = (
+        ("file_vectors", file_keys, weights.demand_files),
+        ("chunk_vectors", keys, weights.demand_chunks),
+    )
+    for layer, wanted, allowance in layers:
+        cosines = store.cosines(layer, vector, wanted)
+        embedded = store.embedded(layer)
+        absent = (key for key in wanted if key >> POSITION_BITS not in embedded and _embeddable(scores, key, cache))
+        texts = _texts(store, layer, list(islice(absent, _CACHED_DEPTH)))
+        cosines |= _on_demand(texts, vector, cache, allowance)
+        if cosines:
+            scores.add(layer, _scaled(cosines, wanted), getattr(weights, layer), whole_file=layer == "file_vectors")
+        best = max(cosines.values(), default=None)
+    return best
+
+
+def _known(scores: Scores, key: int) -> bool:
+    return key >> POSITION_BITS in scores.files
+
+
+def _embeddable(scores: Scores, key: int, cache: VectorCache) -> bool:
+    return scores.files[key >> POSITION_BITS].suits(cache.embedder.english_only)
+
+
+def _texts(store: Store, layer: Layer, keys: list[int]) -> dict[int, str]:
+    if layer == "file_vectors":
+        return {key: outline.card for key in keys if (outline := store.outline(key >> POSITION_BITS))}
+    chunks = store.chunks(keys) if keys else {}
+    return {key: chunks[key].in_context for key in keys if key in chunks}
+
+
+def _on_demand(texts: Mapping[int, str], vector: Vectors, cache: VectorCache, allowance: int) -> dict[int, float]:
+    """Cosines for the first few of `texts`, embedded now, and for any others that the cache has."""
+    if not texts:
+        return {}
+    if now := list(texts.values())[:allowance]:
+        cache.vectors(now)
+    rows = zip(texts, cache.known(list(texts.values())), strict=True)
+    return {key: float(row @ vector) for key, row in rows if row is not None}
+
+
+def _scaled(cosines: Mapping[int, float], wanted: Sequence[int]) -> dict[int, float]:
+    """From 0 to 1. A missing vector counts as a middling one, never as a low one."""
+    ordered = sorted(cosines.values())
+    low, middle, high = ordered[len(ordered) // 10], ordered[len(ordered) // 2], ordered[-1]
+    span = max(high - low, 0.05)
+    return {key: max(0.0, 1 - (high - cosines.get(key, middle)) / span) for key in wanted}

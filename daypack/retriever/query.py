@@ -1,0 +1,64 @@
+"""A user's text as weighted terms. It is never handed to a query parser, so nothing in it is syntax."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from msgspec import Struct
+
+from daypack.retriever.weights import Weights
+from daypack.text.languages import language_of
+from daypack.text.terms import FILLER, terms, whole, words
+
+# A longer query, such as a pasted page, is searched by its first terms.
+_MOST_TERMS = 200
+# A stem from a language that the query is probably not in.
+_OTHER_STEM = 0.5
+
+
+class Query(Struct, frozen=True, kw_only=True):
+    text: str
+    language: str
+    # The terms of the words that carry its meaning.
+    own: tuple[str, ...]
+    # Those, and other spellings at lower weights.
+    terms: dict[str, float]
+    # Also the beginnings of its words, since file names abbreviate.
+    path_terms: dict[str, float]
+    # Whole names that it may be asking for the definition of.
+    names: dict[str, float]
+    # It has no term worth searching by, like `a && b`.
+    bare: bool
+
+
+def analyse(text: str, languages: Sequence[str], weights: Weights) -> Query:
+    """`languages` are the corpus's, the most used first."""
+    language = language_of(text)
+    if language not in languages and text.isascii():
+        language = "en"
+    written = words(text)[:_MOST_TERMS]
+    telling = [word for word in written if word.lower() not in FILLER or (word.isupper() and len(word) > 1)]
+    asked = " ".join(telling or written)
+    likely = [language if language in languages else next(iter(languages), "en"), *languages[:1]]
+    own = tuple(dict.fromkeys(terms(asked, likely[0])))[:_MOST_TERMS]
+    weighted = dict.fromkeys(own, 1.0)
+    for other in languages:
+        for term in terms(asked, other)[:_MOST_TERMS] if other != likely[0] else ():
+            weighted.setdefault(term, 1.0 if other in likely else _OTHER_STEM)
+    plain = [word.lower() for word in telling if word.isascii() and word.isalpha()]
+    for first, second in pairwise(plain if weights.pairs else ()):
+        weighted.setdefault(terms(first + second)[0], weights.pairs)
+    stubs = {word[:size]: weights.stubs for word in plain for size in range(3, min(7, len(word) - 1))}
+    return Query(
+        text=text,
+        language=language,
+        own=own,
+        terms=weighted,
+        path_terms=stubs | weighted,
+        names={whole(word): 1.0 for word in telling if len(telling) == 1 or _is_identifier(word, written[0])}
+        | ({whole(written[-1]): 1.0} if written and not any(map(str.isspace, text.strip())) else {}),
+        bare=not any(len(word) > 1 or not word.isascii() for word in telling),
+    )
+
+
+def _is_identifier(word: str, first: str) -> bool:
+    return "_" in word or (not word.isupper() and word[word is first :] != word[word is first :].lower())

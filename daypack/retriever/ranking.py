@@ -1,0 +1,173 @@
+"""A query to ranked chunks: words, then embeddings, then the cross-encoder, each adding to one score."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Set
+from functools import lru_cache
+from itertools import islice
+from typing import Literal
+
+from msgspec import Struct
+
+from daypack.errors import UnavailableError
+from daypack.models.chosen import Models
+from daypack.retriever.priors import prior_for
+from daypack.retriever.query import Query, analyse
+from daypack.retriever.scores import Scores
+from daypack.retriever.verdict import Evidence, judge
+from daypack.retriever.weights import Weights
+from daypack.retriever.words import score_phrase, score_words
+from daypack.settings import DEFAULT_EMBEDDER, DEFAULT_RERANKER
+from daypack.store.records import POSITION_BITS, POSITIONS, Catalog, DamagedError, FileRecord, Store
+from daypack.text.documents import Chunk
+from daypack.text.hits import Match, Ranked
+from daypack.text.terms import terms
+
+Effort = Literal["auto", "fast", "balanced", "thorough"]
+
+# Candidates taken from the main signal, at the least.
+_DEPTH = 100
+# The leading chunks whose text is read for the phrase.
+_READ = 20
+# The leading chunks that decide the language, the kind of text and the verdict.
+_LEADERS = 3
+
+
+class Ranking(Struct, frozen=True, kw_only=True):
+    ranked: list[Ranked]
+    match: Match
+    stages: list[str]
+    notes: list[str]
+    # The query's terms by rarity, and their language, for trimming.
+    term_weights: dict[str, float]
+    language: str
+    evidence: Evidence
+    # The versions of the files that were ranked.
+    catalog: Catalog
+
+
+class Ranker:
+    def __init__(self, store: Store, models: Models, weights: Weights) -> None:
+        self._store, self._models, self.weights = store, models, weights
+
+    def rank(
+        self, text: str, limit: int, effort: Effort, files: Set[int] | None, spread: bool = True, explain: bool = False
+    ) -> Ranking:
+        catalog, weights = self._store.catalog(), self.weights
+        languages, size = _survey(catalog)
+        query = analyse(text, languages, weights)
+        scores = Scores(catalog, prior_for(query, weights))
+        chunks: dict[int, Chunk] = {}
+        depth = max(_DEPTH, 2 * limit)
+        score_words(scores, query, self._store, files, depth, weights)
+        totals = scores.totals()
+        score_phrase(scores, query, self._read(islice(totals, _READ), chunks), weights)
+
+        leaders = [scores.files[key >> POSITION_BITS] for key in islice(totals, _LEADERS)]
+        english = query.language == "en" and 2 * sum(file.language == "en" for file in leaders) >= len(leaders)
+        stages, notes = ["words"], []
+        evidence = Evidence(overlap=0.0, exact=False)
+        if effort != "fast" and size and files != frozenset():
+            try:
+                if english or not self._models.cache.embedder.english_only:
+                    self._embed(scores, query, files, depth, evidence)
+                    stages.append("embeddings")
+                if self._worth_reranking(effort, scores) and (english or not self._models.reranker.english_only):
+                    self._rerank(scores, query, chunks, evidence)
+                    stages.append("rerank")
+            except DamagedError:
+                raise
+            except UnavailableError as error:
+                basis = "words and structure" if stages == ["words"] else "words and embeddings"
+                notes.append(f"answered from {basis} alone: {error}")
+
+        totals = _spread(scores.totals(), weights.spread if spread else 1.0, limit)
+        ranked = [
+            to_ranked(scores.files[key >> POSITION_BITS], key, chunk, totals[key], scores if explain else None)
+            for key, chunk in self._read(totals, chunks).items()
+        ]
+        rarity = {t: math.log(1 + (size - n + 0.5) / (n + 0.5)) for t, n in self._store.frequencies(query.own).items()}
+        language = leaders[0].language if leaders else "en"
+        _weigh_words(evidence, query, ranked[:_LEADERS], rarity, language)
+        return Ranking(
+            ranked=ranked,
+            match=judge(evidence) if ranked else "none",
+            stages=stages,
+            notes=notes,
+            term_weights=rarity,
+            language=language,
+            evidence=evidence,
+            catalog=catalog,
+        )
+
+    def _read(self, keys: Iterable[int], read: dict[int, Chunk]) -> dict[int, Chunk]:
+        """Those chunks, in that order. Each is fetched once a query."""
+        keys = list(keys)
+        if new := [key for key in keys if key not in read]:
+            read |= self._store.chunks(new)
+        return {key: read[key] for key in keys if key in read}
+
+    def _embed(self, scores: Scores, query: Query, files: Set[int] | None, depth: int, evidence: Evidence) -> None:
+        from daypack.retriever.meaning import score_meaning
+
+        cache = self._models.cache
+        vector = cache.embedder.embed([query.text], query=True)[0]
+        best = score_meaning(scores, vector, self._store, cache, files, depth, self.weights)
+        evidence.cosine = best if self._models.settings.embedder == DEFAULT_EMBEDDER else None
+
+    def _worth_reranking(self, effort: Effort, scores: Scores) -> bool:
+        if effort != "auto" or self._models.settings.reranker != DEFAULT_RERANKER:
+            return effort != "balanced"
+        # The default cross-encoder learnt from web pages, and adds nothing where the leading hits are all code.
+        return any(scores.files[key >> POSITION_BITS].kind != "code" for key in islice(scores.totals(), _LEADERS))
+
+    def _rerank(self, scores: Scores, query: Query, read: dict[int, Chunk], evidence: Evidence) -> None:
+        chunks = self._read(islice(scores.totals(), self.weights.rerank_depth), read)
+        if not chunks:
+            return
+        logits = self._models.reranker.score(query.text, [chunk.in_context for chunk in chunks.values()]).tolist()
+        low, span = min(logits), max(max(logits) - min(logits), 1e-6)
+        scores.add(
+            "rerank", {key: (x - low) / span for key, x in zip(chunks, logits, strict=True)}, self.weights.rerank
+        )
+        evidence.logit = max(logits) if self._models.settings.reranker == DEFAULT_RERANKER else None
+
+
+def to_ranked(file: FileRecord, key: int, chunk: Chunk, score: float = 0.0, scores: Scores | None = None) -> Ranked:
+    return Ranked(
+        path=file.path,
+        position=key & POSITIONS,
+        chunk=chunk,
+        kind=file.kind,
+        score=score,
+        metadata=file.metadata,
+        given=file.given,
+        signals=scores.shares(key, score) if scores else None,
+    )
+
+
+@lru_cache(maxsize=8)
+def _survey(catalog: Catalog) -> tuple[list[str], int]:
+    """The corpus's languages, the most used first, and its number of chunks."""
+    sizes: Counter[str] = Counter()
+    for record in catalog.by_id.values():
+        sizes[record.language] += record.chunks
+    return [language for language, size in sizes.most_common() if size], sizes.total()
+
+
+def _spread(totals: Mapping[int, float], decay: float, limit: int) -> dict[int, float]:
+    """The best `limit`, after each further hit in a file has lost a share of its score."""
+    factors: dict[int, float] = {}
+    spread = {}
+    for key, score in totals.items():
+        factor = factors.get(key >> POSITION_BITS, 1.0)
+        spread[key], factors[key >> POSITION_BITS] = score * factor, factor * decay
+    return {key: spread[key] for key in sorted(spread, key=spread.__getitem__, reverse=True)[:limit]}
+
+
+def _weigh_words(evidence: Evidence, query: Query, best: list[Ranked], rarity: dict[str, float], language: str) -> None:
+    phrase, total = query.text.strip().lower(), sum(rarity.values())
+    for item in best:
+        held = set(terms(item.chunk.in_context, language))
+        evidence.overlap = max(evidence.overlap, sum(rarity[t] for t in held.intersection(rarity)) / (total or 1))
+        evidence.exact |= phrase in item.chunk.text.lower()

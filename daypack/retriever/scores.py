@@ -1,0 +1,57 @@
+"""The candidates of one query, and what each signal gives them."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from daypack.store.records import POSITION_BITS, POSITIONS, Catalog, FileRecord
+
+
+class Scores:
+    def __init__(self, catalog: Catalog, prior: Callable[[FileRecord], float]) -> None:
+        self.files = catalog.by_id
+        self._prior = prior
+        self._priors: dict[int, float] = {}
+        # Each chunk's own points, and each file's, which all of its chunks share.
+        self._chunks: dict[int, float] = {}
+        self._whole: dict[int, float] = {}
+        self._signals: dict[str, tuple[Mapping[int, float], float, bool]] = {}
+
+    def admit(self, keys: Iterable[int]) -> None:
+        for key in keys:
+            self._chunks.setdefault(key, 0.0)
+
+    def add(self, signal: str, values: Mapping[int, float], weight: float, whole_file: bool = False) -> None:
+        """Give each key `weight` times its value. Chunks named here become candidates."""
+        self._signals[signal] = (values, weight, whole_file)
+        points = self._whole if whole_file else self._chunks
+        for key, value in values.items():
+            points[key] = points.get(key, 0.0) + weight * value
+
+    def add_scaled(self, signal: str, values: Mapping[int, float], weight: float, whole_file: bool = False) -> None:
+        """The same for values on a scale of their own, best first: the best gets `weight`."""
+        if best := next(iter(values.values()), 0.0):
+            self.add(signal, values, weight / best, whole_file)
+
+    def best_files(self, count: int) -> list[int]:
+        """Keys of the files with the most points of their own."""
+        known = [key for key in self._whole if key >> POSITION_BITS in self.files]
+        return sorted(known, key=self._whole.__getitem__, reverse=True)[:count]
+
+    def totals(self) -> dict[int, float]:
+        """Key to score for each candidate that the catalog knows, best first."""
+        priors, whole, totals = self._priors, self._whole, {}
+        for key, points in self._chunks.items():
+            file = key >> POSITION_BITS
+            if (prior := priors.get(file)) is None:
+                prior = priors[file] = self._prior(self.files[file]) if file in self.files else 0.0
+            if prior:
+                totals[key] = prior * (points + whole.get(key & ~POSITIONS, 0.0))
+        return {key: totals[key] for key in sorted(totals, key=totals.__getitem__, reverse=True)}
+
+    def shares(self, key: int, score: float) -> dict[str, float]:
+        """What each signal gave. `penalty` is the rest: the kind of file, and better hits in the same file."""
+        given = {
+            signal: weight * values.get(key & ~POSITIONS if whole_file else key, 0.0)
+            for signal, (values, weight, whole_file) in self._signals.items()
+        }
+        given["penalty"] = score - sum(given.values())
+        return {signal: round(points, 4) for signal, points in given.items() if abs(points) >= 5e-5}

@@ -1,0 +1,100 @@
+"""`where` filters on a file's metadata, type and date: equals, any of, and ranges."""
+
+import operator
+from collections.abc import Callable, Collection, Mapping
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+from typing import Any
+
+from daypack.errors import InputError
+from daypack.store.records import FileRecord
+
+_RANGES = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
+_BUILT_IN: dict[str, Callable[[FileRecord], object]] = {
+    "file_type": lambda record: PurePosixPath(record.path).suffix[1:],
+    "modified": lambda record: record.modified and datetime.fromtimestamp(record.modified, UTC).isoformat(),
+}
+_Test = Callable[[object], bool]
+
+
+def check_fields(where: Mapping[str, Any], records: Collection[FileRecord]) -> None:
+    """A misspelt field would quietly match nothing, so it is an error."""
+    for field in where:
+        if field not in _BUILT_IN and not any(_look_up(record.metadata, field) is not None for record in records):
+            known = sorted({*_BUILT_IN, *(name for record in records for name in record.metadata)})
+            raise InputError(f"no file has the field {field!r}; `where` can use {', '.join(known[:60])}")
+
+
+def where_filter(where: Mapping[str, Any]) -> Callable[[FileRecord], bool]:
+    tests = [(field, _test(field, condition)) for field, condition in where.items()]
+
+    def keeps(record: FileRecord) -> bool:
+        for field, test in tests:
+            value = _look_up(record.metadata, field)
+            if value is None and field in _BUILT_IN:
+                value = _BUILT_IN[field](record)
+            if not any(map(test, value if isinstance(value, list) else [value])):
+                return False
+        return True
+
+    return keeps
+
+
+def _look_up(metadata: Mapping[str, Any], field: str) -> object:
+    """`author.team` reaches into nested metadata."""
+    if field in metadata:
+        return metadata[field]
+    first, _, rest = field.partition(".")
+    return _look_up(metadata[first], rest) if isinstance(metadata.get(first), dict) else None
+
+
+def _test(field: str, condition: object) -> _Test:
+    if isinstance(condition, dict):
+        if not condition or not condition.keys() <= _RANGES.keys():
+            raise InputError(f'where: a range on {field!r} takes gt, gte, lt or lte, as in {{"gte": 2024}}')
+        bounds = [_bound(field, _RANGES[name], limit) for name, limit in condition.items()]
+        return lambda value: all(bound(value) for bound in bounds)
+    choices = condition if isinstance(condition, list) else [condition]
+    if any(isinstance(choice, dict | list) for choice in choices):
+        raise InputError(f'where: the list for {field!r} must hold plain values, as in ["a", "b"]')
+    wanted = {_spelling(choice).removeprefix("." * (field == "file_type")) for choice in choices}
+    days = {choice for choice in wanted if _is_day(choice)}
+    return lambda value: (spelt := _spelling(value)) in wanted or spelt[:10] in days
+
+
+def _spelling(value: object) -> str:
+    """People write `Final` and `final`, `2024` and `"2024"`, and mean the same."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).casefold()
+
+
+def _bound(field: str, compare: Callable[[Any, Any], bool], limit: object) -> _Test:
+    if (moment := _moment(limit)) is not None:
+        # A bare day stands for all of it: `lte: 2024-06-30` takes in that evening.
+        if _is_day(str(limit)):
+            return lambda value: (own := _moment(value)) is not None and compare(own.date(), moment.date())
+        return lambda value: (own := _moment(value)) is not None and compare(own, moment)
+    if (number := _number(limit)) is None:
+        raise InputError(f"where: the range on {field!r} needs a number or a date like 2024-06-30, not {limit!r}")
+    return lambda value: (own := _number(value)) is not None and compare(own, number)
+
+
+def _is_day(text: str) -> bool:
+    return len(text) == len("2024-06-30") and _moment(text) is not None
+
+
+def _moment(value: object) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(value) if isinstance(value, str) and value[4:5] == "-" else None
+    except ValueError:
+        return None
+    return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
+def _number(value: object) -> float | None:
+    """Against a number, a date counts as its year."""
+    if moment := _moment(value):
+        return moment.year
+    try:
+        return float(value) if isinstance(value, int | float | str) and not isinstance(value, bool) else None
+    except (ValueError, OverflowError):
+        return None

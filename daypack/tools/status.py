@@ -1,0 +1,54 @@
+"""What an index holds, what it left out and why, and what is still to do."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from daypack.text.hits import Coverage
+from daypack.tools.context import Context
+from daypack.tools.paging import counted, one_line
+
+
+class Skipped(Struct, frozen=True):
+    path: str
+    reason: str
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    files: int
+    chunks: int
+    tokens: int
+    coverage: Coverage
+    skipped: list[Skipped]
+    notes: list[str]
+
+
+def status(context: Context, notes: Sequence[str] = ()) -> Status:
+    records, indexer = context.select().records, context.indexer
+    reasons = {record.path: record.skipped for record in records if record.skipped}
+    remarks = [*notes, *filter(None, [indexer.background.note])]
+    if not context.scoped:
+        reasons |= context.source.listing().skipped
+        if left := indexer.vectors.backlog("chunk_vectors")[1]:
+            remarks.append(f"{left:,} chunks are still to be embedded; search works meanwhile")
+    return Status(
+        files=sum(not record.skipped for record in records),
+        chunks=sum(record.chunks for record in records),
+        tokens=sum(record.tokens for record in records),
+        coverage=indexer.coverage(),
+        skipped=[Skipped(path, reason) for path, reason in sorted(reasons.items())],
+        notes=remarks,
+    )
+
+
+def render_status(status: Status) -> str:
+    shares = {name: int(100 * getattr(status.coverage, name)) for name in Coverage.__struct_fields__}
+    lines = [
+        f"{counted(status.files, 'file')}, {counted(status.chunks, 'chunk')}, {status.tokens:,} tokens",
+        ", ".join(f"{name.replace('_', ' ')} {share}%" for name, share in shares.items()),
+        *status.notes,
+    ]
+    if status.skipped:
+        lines.append(f"{counted(len(status.skipped), 'file')} skipped:")
+        lines += [f"  {one_line(file.path)}: {file.reason}" for file in status.skipped]
+    return "\n".join(lines)
