@@ -39,4 +39,4 @@ def save_choices(source: Source, home: Path, choices: Choices) -> None:
 
 
 def _path(source: Source, home: Path) -> Path:
-    return home / "choices" / f"{xxhash.xxh3_64_hexdigest(ascii(source.key))}.json"
+    return home / "choices" / f"{xxhash.xxh3_64_hexdigest(ascii(source.key).encode())}.json"

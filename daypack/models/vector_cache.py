@@ -21,7 +21,7 @@ BATCH = 32
 class VectorCache:
     def __init__(self, model: str, home: Path) -> None:
         self._model, self._home = model, home
-        self._path = home / "vectors" / f"{xxhash.xxh3_64_hexdigest(embedder_id(model))}.sqlite"
+        self._path = home / "vectors" / f"{xxhash.xxh3_64_hexdigest(embedder_id(model).encode())}.sqlite"
         self._lock = Lock()
         self._connection: sqlite3.Connection | None = None
 
