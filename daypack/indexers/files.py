@@ -34,15 +34,11 @@ class Files:
     def document(self, path: str) -> Document:
         """The file as it is now, under its own path if `path` is a link. The policy is checked on every call."""
         raw = self._source.raw(path)
-        if not (raw.is_text or is_extracted(raw.path)):
-            return Document(path=raw.path, text=decode(raw.data), metadata=raw.metadata)
+        if raw.is_text or not is_extracted(raw.path):
+            text = raw.data.decode(errors="replace") if raw.is_text else decode(raw.data)
+            return Document(path=raw.path, text=text, metadata=raw.metadata)
         known = self._documents.get(raw.path)
-        if known and known[0] == raw:
-            document = known[1]
-        elif raw.is_text:
-            document = read(raw, self._home)
-        else:
-            document = self._workers.call(partial(read, home=self._home), raw)
+        document = known[1] if known and known[0] == raw else self._workers.call(partial(read, home=self._home), raw)
         with self._lock:
             self._documents.pop(raw.path, None)
             self._documents[raw.path] = raw, document

@@ -57,7 +57,8 @@ def run(context: "Context", request: ReadRequest) -> ReadResult:
     document = open_document(context, path)
     path, lines = document.path, document.text.split("\n")
     total = len(lines) - (not lines[-1])
-    section, notes = "", []
+    section = ""
+    notes: list[str] = []
     place = Place(page=request.page, slide=request.slide, sheet=request.sheet)
     if name:
         first, last, section, notes = _symbol_lines(context, path, name)
@@ -170,10 +171,7 @@ def render(request: ReadRequest, result: ReadResult) -> str:
         if number in labels:
             rows.append(f"[{labels[number]}]")
         # The numbers around a blank line already say that it is there.
-        if line or request.detailed:
-            rows.append(f"{number}\t{line}")
-        else:
-            rows.append("")
+        rows.append(f"{number}\t{line}" if line or request.detailed else "")
     return "\n".join([*rows, *result.notes, *footer(counted(result.more, "more line"), result.next)])
 
 

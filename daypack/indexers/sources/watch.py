@@ -58,7 +58,7 @@ class Watch:
             if event.mask & self._lost:
                 return None
             if event.mask & self._removed:
-                self._paths.pop(event.wd, None)
+                changed.update(self._paths.pop(event.wd, ()))
             else:
                 changed.update(path + event.name for path in self._paths.get(event.wd, ()))
         return changed
