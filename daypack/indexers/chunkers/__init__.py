@@ -10,12 +10,11 @@ from itertools import accumulate
 
 from daypack.indexers.chunkers import markup
 from daypack.indexers.chunkers.boundaries import chunk_ends
-from daypack.indexers.chunkers.code import code_structure, is_parseable
+from daypack.indexers.chunkers.code import code_structure
 from daypack.indexers.chunkers.context import Context, contexts
 from daypack.indexers.chunkers.grammars import grammar_for
 from daypack.indexers.chunkers.prose import prose_structure
 from daypack.indexers.chunkers.structure import NAME_CHARS, TARGET, Span, Structure, one_line, text_of, visible_from
-from daypack.indexers.chunkers.summary import code_summary
 from daypack.indexers.chunkers.tables import table_structure
 from daypack.text.documents import Chunk, Cut, Document, Kind, Symbol
 from daypack.text.kinds import extension_of, kind_of
@@ -104,9 +103,7 @@ def _structure(
         return kind, prose_structure(data, _SCANNERS.get(extension, guessed))
     if kind == "data":
         return kind, Structure(summary=one_line(text_of(data[:TARGET]), TARGET))
-    if grammars and is_parseable(data) and (grammar := grammar_for(document.path, data)):
-        return "code", code_structure(data, grammar)
-    return "code", Structure(summary=code_summary(data, ()))
+    return "code", code_structure(data, grammar_for(document.path, data) if grammars else None)
 
 
 def _encoded(text: str) -> bytes:

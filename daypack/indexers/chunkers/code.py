@@ -5,6 +5,7 @@ Each node costs a few microseconds in Python, so the walk enters only nodes that
 
 import re
 from bisect import bisect_left
+from time import monotonic, thread_time
 from typing import TYPE_CHECKING
 
 from daypack.indexers.chunkers.definitions import Definition, Scope
@@ -24,12 +25,16 @@ from daypack.indexers.chunkers.structure import (
 from daypack.indexers.chunkers.summary import code_summary
 
 if TYPE_CHECKING:
-    from tree_sitter import Node
+    from tree_sitter import Node, Tree
 
 # Larger or denser files are generated or minified. A tree takes up to a hundred times its text's memory.
 _LARGEST_PARSED = 2_000_000
 _MINIFIED_LINE = 500
 _MINIFIED_FROM = 10_000
+# Error recovery takes quadratic time on some garbage. This much CPU time is over ten times what real code needs.
+_PARSE_SECONDS = 1.0
+_PARSE_SECONDS_A_BYTE = 4e-6
+_READ_BYTES = 2048
 # Deeper nodes are cut on lines, which also bounds the walk's recursion.
 _DEEPEST = 60
 
@@ -59,19 +64,34 @@ _TYPE_PARAMETERS_END = re.compile(rb"\n[ \t]*+>")
 _SIGNATURE_BYTES = 4 * SIGNATURE_CHARS
 
 
-def is_parseable(data: bytes) -> bool:
-    size = len(data)
-    return size < _MINIFIED_FROM or (size <= _LARGEST_PARSED and size < _MINIFIED_LINE * data.count(b"\n"))
-
-
-def code_structure(data: bytes, grammar: Grammar) -> Structure:
-    from tree_sitter import Parser
-
-    source = grammar.blanked.sub(lambda found: found[1].ljust(len(found[0])), data) if grammar.blanked else data
-    tree = Parser(language(grammar.package, grammar.entry)).parse(source)
+def code_structure(data: bytes, grammar: Grammar | None) -> Structure:
+    """Code that cannot be parsed has no breaks, and so is cut on lines."""
+    if grammar is None or (tree := _parse(data, grammar)) is None:
+        return Structure(summary=code_summary(data, ()))
     walk = _Walk(data, grammar)
     walk.children(tree.root_node, (), "top", 0)
     return Structure(breaks=walk.breaks, definitions=walk.spans, summary=code_summary(data, walk.spans))
+
+
+def _parse(data: bytes, grammar: Grammar) -> "Tree | None":
+    from tree_sitter import Parser
+
+    size = len(data)
+    if size > _LARGEST_PARSED or size > max(_MINIFIED_FROM, _MINIFIED_LINE * data.count(b"\n")):
+        return None
+    if grammar.blanked:
+        data = grammar.blanked.sub(lambda found: found[1].ljust(len(found[0])), data)
+    parser = Parser(language(grammar.package, grammar.entry))
+    allowed = _PARSE_SECONDS + size * _PARSE_SECONDS_A_BYTE
+    wall, cpu = monotonic() + allowed, thread_time() + allowed
+    try:
+        # tree-sitter reports progress only when it reads through a function. The wall clock is the cheaper to ask.
+        return parser.parse(
+            lambda at, _: data[at : at + _READ_BYTES],
+            progress_callback=lambda *_: monotonic() > wall and thread_time() > cpu,
+        )
+    except ValueError:
+        return None
 
 
 class _Walk:

@@ -118,7 +118,8 @@ def constant_field(*path: str) -> Rule:
 
     def rule(node: "Node", scope: Scope) -> Definition | None:
         found = value("constant", *path)(node, scope)
-        return found if found and (found.names[0].isupper() or b"const " in (node.text or b"")[:40]) else None
+        modifiers = (_text(child) for child in node.children if child.type == "modifier")
+        return found if found and (found.names[0].isupper() or "const" in modifiers) else None
 
     return rule
 
@@ -148,9 +149,14 @@ def _bound(name: "Node | None", bound: "Node | None", scope: Scope) -> Definitio
         return _qualified("class", name)
     if name.type == "constant":
         return _simple("constant", name)
-    if scope != "top" or name.type not in ("identifier", "variable_name") or (bound.text or b"").startswith(b"require"):
+    if scope != "top" or name.type not in ("identifier", "variable_name") or _is_import(bound):
         return None
     return _simple("constant" if _text(name).isupper() else "variable", name)
+
+
+def _is_import(bound: "Node") -> bool:
+    callee = bound.child(0) if "call" in bound.type else None
+    return callee is not None and callee.type == "identifier" and _text(callee) == "require"
 
 
 def python_alias(node: "Node", scope: Scope) -> Definition | None:

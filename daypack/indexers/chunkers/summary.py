@@ -28,7 +28,8 @@ _MARKS = re.compile(
 )
 # Lines for tools, and everything from the first tag on.
 _NOT_PROSE = re.compile(
-    r"^(?:/?(?:usr|bin)/|-\*-|\*- |\w+: *(?:true|ignore|noqa|disable)|coding[:=]|go:|\+build|eslint|MARK:|TODO|FIXME|SPDX).*"
+    r"^(?:/?(?:usr|bin)/|-\*-|\*- |\w+: *(?:true|ignore|noqa|disable)|coding[:=]|go:|\+build|eslint"
+    r"|MARK:|TODO|FIXME|SPDX).*"
     r"|^[@\\](?!brief)(?s:.*)|[@\\]brief",
     re.M,
 )

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from io import BytesIO
 from itertools import islice, pairwise
+from statistics import median_high
 
 from daypack.indexers.chunkers.structure import HEADER_CHARS, TARGET, Break, Structure, Table, one_line, text_of
 
@@ -15,7 +16,7 @@ _SEPARATORS = "\t,;|"
 _SAMPLE_ROWS = 40
 _SAMPLE_BYTES = 64_000
 _ROW = 1.0
-_RULE = re.compile(rb"[-:| ]*-[-:| ]*\n")
+_RULE = re.compile(rb"[:| ]*+-[-:| ]*+\n")
 
 
 def table_structure(data: bytes, part_starts: Sequence[int]) -> Structure:
@@ -52,10 +53,10 @@ def _regularity(rows: Sequence[tuple[int, int, list[str]]]) -> tuple[int, int]:
 
 
 def _header(rows: Sequence[tuple[int, int, list[str]]]) -> tuple[int, int]:
-    """The first row that fills most columns. A title or a note above it fills one or two."""
+    """The first row that fills most columns. A title above it fills fewer, or has an empty row below it."""
     filled = [sum(1 for cell in cells if cell.strip()) for _, _, cells in rows]
-    usual = sorted(count for count in filled if count)
-    needed = usual[len(usual) // 2] if usual else 1
-    if needed > 2:
-        needed = needed // 2 + 1
-    return next(((start, end) for (start, end, _), count in zip(rows, filled, strict=True) if count >= needed), (0, 0))
+    usual = median_high([count for count in filled if count] or [1])
+    for (start, end, _), (count, below) in zip(rows, pairwise([*filled, 0]), strict=True):
+        if count >= usual or (2 * count > usual and below):
+            return start, end
+    return 0, 0
