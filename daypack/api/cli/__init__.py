@@ -62,15 +62,22 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: list[str]) -> int:
-    if not argv or argv[0] not in COMMANDS:
+    name, *rest = argv or [""]
+    name = "ls" if name == "list" else name
+    if name not in COMMANDS:
         return _overview(argv)
-    name, *rest = argv
     module_name, summary = COMMANDS[name]
     module = importlib.import_module(f"{__name__}.{module_name}")
-    parser = _Parser(prog=f"daypack {name}", description=summary.capitalize() + ".", allow_abbrev=False)
+    parser = _Parser(prog=f"daypack {name}", description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False)
     parser.set_defaults(command=name)
     module.add_arguments(parser)
-    status: int = module.run(parser.parse_args(rest))
+    args, left = parser.parse_known_args(rest)
+    # argparse stops filling a list of positionals at the first option, as in `grep word -i src`.
+    if "trailing" in args and not any(word.startswith("-") for word in left):
+        args.trailing += left
+    elif left:
+        parser.error(f"unrecognized arguments: {' '.join(left)}")
+    status: int = module.run(args)
     return status
 
 

@@ -41,12 +41,10 @@ def open_corpus(args: argparse.Namespace, **overrides: Any) -> "Corpus":
     """Open `args.source`, or `source=`. Other overrides go to `Corpus.open`."""
     from daypack.corpus import Corpus
 
-    source = overrides.pop("source", None) or args.source
+    source = overrides.pop("source", args.source)
     if source is None:
         from daypack.indexers.sources import default_source
 
         source = default_source()
     options = {name: getattr(args, name) for name in ("ref", "include", "exclude", *_SWITCHES)}
-    if isinstance(source, str) and "#" in source and ("://" in source or source.startswith("git@")):
-        source, options["ref"] = source.rsplit("#", 1)
     return Corpus.open(source, **{**options, "progress": Progress(), **overrides})

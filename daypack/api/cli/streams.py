@@ -17,6 +17,10 @@ def prepare() -> None:
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
+def in_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
 def inert(text: str) -> str:
     """`text` with its control characters spelt out."""
     return text.translate(_ESCAPES)

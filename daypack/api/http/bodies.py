@@ -11,11 +11,11 @@ A route raises the `daypack.errors` family; the app turns that into a status and
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import anyio.to_thread
 import msgspec
 from fastapi import Request, Response
 
 from daypack import limits
+from daypack.api.threads import in_thread
 from daypack.errors import InputError, LimitError
 from daypack.tools.tool import Parsed, parse_arguments
 
@@ -28,21 +28,21 @@ class Failure(msgspec.Struct, frozen=True):
     error: str
 
 
-async def read_bytes(request: Request) -> bytearray:
-    too_large = LimitError(f"the request is over the limit of {limits.REQUEST_BYTES // limits.MB} MB; send less")
-    if int(request.headers.get("content-length", 0)) > limits.REQUEST_BYTES:
+async def read_bytes(request: Request, limit: int = limits.REQUEST_BYTES) -> bytearray:
+    too_large = LimitError(f"the request is over the limit of {limit // limits.MB} MB; send less")
+    if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     body = bytearray()
     async for part in request.stream():
         body += part
-        if len(body) > limits.REQUEST_BYTES:
+        if len(body) > limit:
             raise too_large
     return body
 
 
-async def read_object(request: Request) -> dict[str, Any]:
+async def read_object(request: Request, limit: int = limits.REQUEST_BYTES) -> dict[str, Any]:
     """The body as a JSON object. No body counts as `{}`."""
-    return await in_worker(request, _decode, await read_bytes(request) or b"{}")
+    return _decode(await read_bytes(request, limit) or b"{}")
 
 
 async def read_struct(request: Request, name: str, kind: type[Parsed]) -> Parsed:
@@ -60,11 +60,15 @@ def _decode(body: bytes | bytearray) -> dict[str, Any]:
 
 async def in_worker(request: Request, function: Callable[..., Value], *arguments: Any) -> Value:
     """Run blocking work off the event loop, which stays free for /health."""
-    return await anyio.to_thread.run_sync(function, *arguments)
+    return await in_thread(function, *arguments)
 
 
 def respond(value: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
     return Response(msgspec.json.encode(value), status, headers, media_type="application/json")
+
+
+def refusal(status: int, line: str, headers: dict[str, str] | None = None) -> Response:
+    return respond(Failure(line), status, headers)
 
 
 def documented(body: Any, result: Any) -> dict[str, Any]:

@@ -1,0 +1,48 @@
+"""`daypack search`, `pack`, `ls`, `grep`, `read` and `outline`: one command, made from each tool's definition."""
+
+import argparse
+import sys
+from typing import Any
+
+from daypack.api.cli import streams
+from daypack.api.cli.flags import add_flags, arguments_of
+from daypack.api.cli.options import add_json_option, add_source_options, open_corpus
+from daypack.service.arguments import check_plain
+from daypack.service.replies import remarks
+from daypack.tools.registry import TOOLS
+from daypack.tools.tool import Tool
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_flags(parser, _tool(parser.get_default("command")))
+    add_json_option(parser)
+    add_source_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    tool = _tool(args.command)
+    arguments = arguments_of(args, tool)
+    check_plain(arguments)
+    # Before the source is opened, which for a URL means a clone.
+    request = tool.parse(arguments)
+    with open_corpus(args) as corpus:
+        if args.json:
+            result = corpus.call(tool.name, arguments)
+            streams.write_json(result)
+        else:
+            result, text = corpus.show(tool.name, arguments)
+            if streams.in_colour():
+                from daypack.api.cli.highlight import highlighted
+
+                print(highlighted(tool.name, request, result, text))
+            else:
+                streams.write(text)
+        sys.stdout.flush()
+    if not args.json:
+        for line in remarks(tool.name, result):
+            streams.note(line)
+    return 0 if tool.found(result) else 1
+
+
+def _tool(command: str) -> Tool[Any, Any]:
+    return TOOLS["list" if command == "ls" else command]

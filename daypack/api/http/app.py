@@ -1,0 +1,125 @@
+"""The HTTP routes: one for each tool, made from its definition, and a few about the server."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import HTMLResponse
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+from starlette.exceptions import HTTPException
+
+from daypack import limits
+from daypack.api.http import reference
+from daypack.api.http.bodies import documented, gather_components, read_object, refusal, respond
+from daypack.api.http.guard import KEYLESS, Access, Guard
+from daypack.api.mcp.server import build_server
+from daypack.api.threads import in_thread
+from daypack.api.version import version
+from daypack.service import calls
+from daypack.service.corpora import Corpora
+from daypack.tools.registry import TOOLS
+from daypack.tools.status import Status
+from daypack.tools.tool import Tool
+
+_CORPUS = Annotated[str | list[str] | None, msgspec.Meta(description="A corpus's name, or several; default: all")]
+_DESCRIPTION = (
+    "Send and receive JSON. Paths are relative to the corpus; lines count from 1 and include both ends. "
+    "The same tools speak MCP at /mcp."
+)
+
+
+class Health(msgspec.Struct, frozen=True):
+    status: str
+
+
+def build_app(corpora: Corpora, access: Access) -> FastAPI:
+    """The app starts indexing `corpora` when it starts, and closes them when it stops."""
+    # Stateless, so that any replica can answer any request. The guard checks Host and Origin in the SDK's place.
+    mcp = StreamableHTTPSessionManager(
+        build_server(corpora), stateless=True, json_response=True, max_request_body_size=limits.CALL_BYTES
+    )
+
+    @contextlib.asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with contextlib.closing(corpora):
+            corpora.start()
+            async with mcp.run():
+                yield
+
+    app = FastAPI(
+        title="Daypack",
+        version=version(),
+        description=_DESCRIPTION,
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={HTTPException: _no_such_route},
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.corpora = corpora
+    app.add_middleware(Guard, access=access)
+    for tool in TOOLS.values():
+        _add_tool(app, corpora, tool)
+    _add_status(app, corpora)
+    for path in ("/mcp", "/mcp/"):
+        app.add_route(path, StreamableHTTPASGIApp(mcp), include_in_schema=False)  # type: ignore[arg-type]
+    _add_reference(app, access)
+    return app
+
+
+def _add_tool(app: FastAPI, corpora: Corpora, tool: Tool[Any, Any]) -> None:
+    body = msgspec.defstruct(
+        f"{tool.name.title()}Arguments", [("corpus", _CORPUS, None)], bases=(tool.request,), kw_only=True
+    )
+
+    @app.post(f"/{tool.name}", name=tool.name, description=tool.description, **documented(body, tool.result))
+    async def call(request: Request) -> Response:
+        arguments = await read_object(request, limits.CALL_BYTES)
+        return await in_thread(lambda: respond(calls.call(corpora, tool.name, arguments)))
+
+
+def _add_status(app: FastAPI, corpora: Corpora) -> None:
+    body = msgspec.defstruct("StatusArguments", [("corpus", _CORPUS, None)], forbid_unknown_fields=True)
+
+    @app.post("/status", **documented(body, Status))
+    async def status(request: Request) -> Response:
+        """What is indexed, and what was skipped and why."""
+        arguments = await read_object(request, limits.CALL_BYTES)
+        return respond(await in_thread(calls.status, corpora, arguments))
+
+    in_query = documented(None, Status)
+    in_query["openapi_extra"]["parameters"] = [{"name": "corpus", "in": "query", "schema": {"type": "string"}}]
+
+    @app.get("/status", **in_query)
+    async def get_status(request: Request) -> Response:
+        """The same as POST /status, with `?corpus=NAME`."""
+        arguments = {name: request.query_params.getlist(name) for name in request.query_params}
+        return respond(await in_thread(calls.status, corpora, arguments))
+
+    @app.get("/health", **documented(None, Health))
+    async def health() -> Response:
+        """Answers at once, however busy the server is. It needs no key."""
+        return respond(Health("ok"))
+
+
+def _add_reference(app: FastAPI, access: Access) -> None:
+    """Call this last: it fixes the OpenAPI description."""
+    spec = gather_components(app.openapi())
+    if access.key:
+        spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        spec["security"] = [{"key": []}]
+        for path in KEYLESS & spec["paths"].keys():
+            spec["paths"][path]["get"]["security"] = []
+    app.openapi = lambda: spec  # type: ignore[method-assign]
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> Response:
+        return HTMLResponse(reference.reference_page(spec), headers=reference.HEADERS)
+
+
+async def _no_such_route(request: Request, error: HTTPException) -> Response:
+    return refusal(error.status_code, f"{error.detail.lower()}; /docs lists the routes", dict(error.headers or {}))

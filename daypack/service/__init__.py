@@ -1,0 +1,1 @@
+"""What a server decides: which corpora it holds, and what a remote caller may ask of them."""

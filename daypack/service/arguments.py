@@ -1,0 +1,40 @@
+"""Checks on arguments that come from outside the program, before a tool's own."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from daypack import limits
+from daypack.errors import InputError, RefusedError
+from daypack.settings import DEFAULT_TOKENIZER, Settings
+
+# Any other name is a path, a download or a paid provider.
+OFFLINE_TOKENIZERS = (DEFAULT_TOKENIZER, "claude")
+
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+def check_plain(arguments: Mapping[str, Any]) -> None:
+    """Refuse what JSON or a shell can carry but native libraries cannot: NUL, lone surrogates, deep nesting."""
+    for name, value in arguments.items():
+        level = [name, value]
+        for _ in range(limits.NESTING):
+            if any(isinstance(item, str) and _NOT_TEXT.search(item) for item in level):
+                raise InputError(f"{name[:80]!a} holds a NUL or is not valid Unicode; pass plain text in UTF-8")
+            level = [inner for item in level for inner in _inside(item)]
+            if not level:
+                break
+        else:
+            raise InputError(f"{name[:80]!a} nests more than {limits.NESTING} levels deep; flatten it")
+
+
+def check_remote(arguments: Mapping[str, Any], settings: Settings) -> None:
+    """A remote caller, or a model, chooses among what the operator configured."""
+    check_plain(arguments)
+    if arguments.get("tokenizer") not in (None, *OFFLINE_TOKENIZERS, settings.tokenizer):
+        choices = " or ".join(OFFLINE_TOKENIZERS)
+        raise RefusedError(f"only the server's operator can name another tokenizer; pass {choices}, or leave it out")
+
+
+def _inside(item: object) -> list[Any]:
+    return [*item, *item.values()] if isinstance(item, dict) else item if isinstance(item, list) else []
