@@ -27,7 +27,7 @@ class Item(Struct, frozen=True, omit_defaults=True):
     end_line: _Line | None = None
     chunk: Annotated[int, Meta(ge=0)] | None = None
     excerpt: str | None = None
-    grade: float = 1
+    grade: Annotated[float, Meta(le=1e6)] = 1
 
     def __post_init__(self) -> None:
         if self.end_line is not None and (self.start_line is None or self.end_line < self.start_line):

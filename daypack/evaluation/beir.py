@@ -1,0 +1,93 @@
+"""A BEIR folder (corpus.jsonl, queries.jsonl, qrels/SPLIT.tsv) as questions and a source."""
+
+import csv
+import hashlib
+import os
+from pathlib import Path
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Struct, field
+
+from daypack.errors import InputError, NotFoundError
+from daypack.evaluation.questions import Item, Question, json_records, read_text
+
+
+class _Record(Struct):
+    id: str | int = field(name="_id")
+    text: str
+    title: str | None = None
+
+
+def document_path(identifier: str | int) -> str:
+    """An identifier may hold anything, slashes too. The suffix makes the title a heading."""
+    return quote(str(identifier), safe="") + ".md"
+
+
+def load_beir_questions(folder: Path, split: str = "test") -> list[Question]:
+    """The queries that `split` judges."""
+    judged = _judgements(folder, split)
+    questions = []
+    for where, value in json_records(folder / "queries.jsonl"):
+        try:
+            query = msgspec.convert(value, _Record)
+        except msgspec.ValidationError as error:
+            raise InputError(f"{where}: {error}; a BEIR query has `_id` and `text`") from None
+        if grades := judged.pop(str(query.id), None):
+            relevant = (Item(path, grade=grade) for path, grade in grades.items() if grade > 0)
+            questions.append(Question(str(query.id), query.text, tuple(relevant)))
+    if judged:
+        raise InputError(f"qrels/{split}.tsv judges query {next(iter(judged))!r}; add it to {folder / 'queries.jsonl'}")
+    return questions
+
+
+def convert_beir_corpus(folder: Path, home: Path) -> Path:
+    """Write the corpus as JSON Lines of documents under `home`, unless that is done, and return the file."""
+    original = (folder / "corpus.jsonl").resolve()
+    if not original.is_file():
+        raise NotFoundError(f"{folder} has no corpus.jsonl; add it, or name the documents with -C")
+    converted = home / "beir" / f"{hashlib.sha256(bytes(original)).hexdigest()[:16]}.jsonl"
+    changed = original.stat().st_ctime_ns
+    if converted.exists() and converted.stat().st_mtime_ns > changed:
+        return converted
+    converted.parent.mkdir(parents=True, exist_ok=True)
+    # Streamed, since the larger BEIR corpora take gigabytes.
+    draft = converted.with_suffix(f".{os.getpid()}.draft")
+    try:
+        with original.open("rb") as lines, draft.open("wb") as output:
+            for number, line in enumerate(lines, 1):
+                if line.strip():
+                    output.write(_document(line, f"{original}:{number}") + b"\n")
+        draft.replace(converted)
+    finally:
+        draft.unlink(missing_ok=True)
+    return converted
+
+
+def _document(line: bytes, where: str) -> bytes:
+    try:
+        record = msgspec.json.decode(line.decode("utf-8-sig"), type=_Record)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"{where}: {error}; a BEIR document has `_id`, `text` and an optional `title`") from None
+    text = f"# {record.title}\n\n{record.text}" if record.title else record.text
+    return msgspec.json.encode({"path": document_path(record.id), "text": text})
+
+
+def _judgements(folder: Path, split: str) -> dict[str, dict[str, float]]:
+    file = folder / "qrels" / f"{split}.tsv"
+    if not file.is_file():
+        splits = ", ".join(sorted(path.stem for path in file.parent.glob("*.tsv")))
+        remedy = f"choose a --split among {splits}" if splits else "give a BEIR folder or a file of questions"
+        raise NotFoundError(f"{folder} has no qrels/{split}.tsv; {remedy}")
+    judged: dict[str, dict[str, float]] = {}
+    for number, row in enumerate(csv.reader(read_text(file).splitlines(), delimiter="\t"), 1):
+        try:
+            query, document, grade = row
+            relevance = float(grade)
+        except ValueError:
+            is_header = number == 1
+            if is_header or not row:
+                continue
+            raise InputError(f"{file}:{number} is no judgement; write query-id, corpus-id, score, with tabs") from None
+        judged.setdefault(query, {})[document_path(document)] = relevance
+    return judged

@@ -1,0 +1,57 @@
+"""Labels checked against the corpus, so that a wrong label is not taken for a retrieval failure."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import Struct, structs
+
+from daypack import limits
+from daypack.errors import DaypackError, InputError
+from daypack.evaluation.measures import evidence_recall, words
+from daypack.evaluation.questions import Item, Question
+
+if TYPE_CHECKING:
+    from daypack.corpus import Corpus
+
+# An excerpt with less of its words in the file than this comes from another file or version.
+_LEAST_PRESENT = 0.5
+
+
+class BadLabel(Struct, frozen=True):
+    question: str
+    path: str
+    reason: str
+
+
+def check_labels(corpus: "Corpus", questions: Sequence[Question]) -> tuple[list[Question], list[BadLabel]]:
+    """The questions with labelled lines filled in as excerpts, and the labels that no result can meet.
+
+    A bad label stays and counts as a miss: a file that drops out of the corpus must lower the score.
+    """
+    checked, bad, any_read = [], [], False
+    for question in questions:
+        items = []
+        for item in question.relevant:
+            try:
+                item, problem = _checked(corpus, item)
+                any_read = True
+            except DaypackError as error:
+                problem = str(error)
+            items.append(item)
+            if problem:
+                bad.append(BadLabel(question.id, item.path, problem))
+        checked.append(structs.replace(question, relevant=tuple(items)))
+    if bad and not any_read:
+        raise InputError(f"no label fits the corpus ({bad[0].reason}); give -C the folder that the paths start from")
+    return checked, bad
+
+
+def _checked(corpus: "Corpus", item: Item) -> tuple[Item, str]:
+    """The item as hits will spell it, and what is wrong with it. Raises if the corpus does not show its lines."""
+    last = item.end_line or (None if item.excerpt else 1)
+    found = corpus.read(item.path, item.start_line, last, budget=limits.BUDGET)
+    excerpt = item.excerpt or (found.text if item.start_line else None)
+    problem = ""
+    if item.excerpt and words(item.excerpt) and evidence_recall(found.text, [item.excerpt]) < _LEAST_PRESENT:
+        problem = "the excerpt is not in " + (f"lines {item.start_line}-{last}" if item.start_line else "the file")
+    return structs.replace(item, path=found.path, excerpt=excerpt), problem

@@ -1,0 +1,127 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from daypack.api.cli import main
+from daypack.evaluation.plot import recall_plot
+
+FILES = {
+    "tea.md": "# Tea\n\nGreen tea steeps for two minutes in water that is well under boiling.\n",
+    "bread.md": "# Bread\n\nSourdough proves overnight in the refrigerator before it is baked.\n",
+    "kettle.md": "# Notes\n\nDescale it with vinegar.\n",
+}
+TEA = {"id": "tea", "query": "how long green tea steeps", "relevant": [{"path": "tea.md", "start_line": 3}]}
+WRONG = {"id": "wrong", "query": "sourdough overnight", "relevant": ["kettle.md"]}
+
+
+def lines(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+@pytest.fixture
+def evaluate(make_folder, capsys):
+    def run(rows, *options):
+        questions = make_folder({"q.jsonl": lines(rows)}) / "q.jsonl"
+        status = main(["eval", str(questions), "-C", str(make_folder(FILES)), "--effort", "fast", *map(str, options)])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_scores_ranking_and_evidence_from_labelled_lines(evaluate):
+    status, output, _ = evaluate([TEA, WRONG], "-k", "1", "--budgets", "5,500", "--json")
+    (run,) = json.loads(output)["runs"]
+    assert status == 0
+    assert run["means"] == {"ndcg@1": 0.5, "recall@1": 0.5, "mrr@1": 0.5, "evidence@5": 0, "evidence@500": 1}
+    assert 0 < run["latency"]["search"]["median_ms"] <= run["latency"]["search"]["p95_ms"]
+
+
+def test_the_worst_questions_show_what_came_back(evaluate):
+    _, output, _ = evaluate([TEA, WRONG])
+    worst = output[output.index("Worst") :]
+    assert "wanted  kettle.md" in worst and "bread.md:" in worst and "green tea" not in worst
+
+
+def test_a_floor_sets_the_exit_status(evaluate):
+    assert evaluate([TEA, WRONG], "--fail-under", "recall@10=0.5")[0] == 0
+    status, output, errors = evaluate([TEA, WRONG], "--fail-under", "recall@10=0.51")
+    assert status == 1 and "recall@10" in output and "under the floor" in errors
+
+
+def test_a_weight_reaches_the_ranking_and_gets_an_interval(evaluate):
+    question = {"query": "kettle sourdough proves overnight", "relevant": ["kettle.md"]}
+    options = ["-k", "1", "--set", "weights.path=0", "--compare", "order=relevance"]
+    _, output, _ = evaluate([question] * 10, *options, "--json")
+    same = json.loads(output)["differences"]["order=relevance"]["ndcg@1"]
+    assert same == {"mean": 0, "low": 0, "high": 0}
+    options[-1] = "weights.path=100"
+    _, output, _ = evaluate([question] * 10, *options)
+    assert "+1.000 [+1.000, +1.000] *" in output
+
+
+def test_labels_that_do_not_fit_are_reported_and_count_as_misses(evaluate):
+    gone = {"id": "gone", "query": "green tea", "relevant": [{"path": "drinks/tea.md", "start_line": 3}]}
+    stale = {"id": "stale", "query": "green tea", "relevant": [{"path": "tea.md", "excerpt": "black tea takes five"}]}
+    _, output, errors = evaluate([TEA, gone, stale, {"id": "open", "query": "x", "relevant": []}], "--json")
+    report = json.loads(output)
+    assert [label["question"] for label in report["bad_labels"]] == ["gone", "stale"]
+    assert report["unlabelled"] == ["open"] and "drinks/tea.md" in errors
+    assert report["runs"][0]["means"]["evidence@500"] == pytest.approx(1 / 3)
+    status, _, errors = evaluate([gone])
+    assert status == 2 and "-C" in errors
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["-k", "0"],
+        ["--budgets", "many"],
+        ["--compare", "effort"],
+        ["--compare", "efort=fast"],
+        ["--compare", "weights.unknown=1"],
+        ["--compare", "weights.path=nan"],
+        ["--fail-under", "ndcg@5=0.5"],
+        ["--fail-under", "ndcg@10=80"],
+        ["--plot", "plot.png"],
+        ["--limit", "0"],
+    ],
+    ids=" ".join,
+)
+def test_a_bad_option_is_one_line(evaluate, options):
+    status, output, errors = evaluate([TEA], *options)
+    assert (status, output, errors.count("\n")) == (2, "", 1) and "internal" not in errors
+
+
+def test_a_beir_folder(make_folder, capsys):
+    documents = [{"_id": "<db:a/b>", "title": "Tea", "text": "It steeps."}, {"_id": 2, "title": "", "text": "Bread."}]
+    folder = make_folder(
+        {
+            "corpus.jsonl": lines(documents),
+            "queries.jsonl": lines([{"_id": "q1", "text": "tea"}, {"_id": "other split", "text": "bread"}]),
+            "qrels/test.tsv": "query-id\tcorpus-id\tscore\r\nq1\t<db:a/b>\t2\r\nq1\t2\t0\r\n",
+        }
+    )
+
+    def recall():
+        assert main(["eval", str(folder), "--effort", "fast", "--json"]) == 0
+        return json.loads(capsys.readouterr().out)["runs"][0]["means"]["recall@10"]
+
+    assert recall() == 1
+    (folder / "corpus.jsonl").write_text(lines(documents).replace("Tea", "Soup"))
+    assert recall() == 0
+    assert main(["eval", str(folder), "--split", "dev"]) == 2
+    assert "among test" in capsys.readouterr().err
+
+
+def test_the_plot_has_a_line_for_each_column(evaluate, tmp_path):
+    evaluate([TEA], "--compare", "order=relevance", "--plot", tmp_path / "plot.svg")
+    assert len(ElementTree.parse(tmp_path / "plot.svg").findall("{*}polyline")) == 2
+
+
+def test_the_plot_rises_with_recall_and_names_stay_text():
+    picture = ElementTree.fromstring(recall_plot({"<a> & \0": {1000: 1.0, 100: 0.0}, "one point": {500: 0.5}}))
+    assert "<a> &  " in [text.text for text in picture.findall("{*}text")]
+    corners = picture.findall("{*}polyline")[-1].get("points").split()
+    (left, low), (right, high) = (map(float, corner.split(",")) for corner in corners)
+    assert left < right and high < low
