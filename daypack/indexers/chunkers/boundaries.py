@@ -18,7 +18,7 @@ _BETWEEN_LINES = [
     re.compile(rb"(?s:.*)" + place)
     for place in (rb"\n\n(?=[^\s})\]])", rb"\n(?=[^\s})\]])", rb"\n\n(?=[^\n])", rb"\n(?=[^\n])")
 ]
-_WITHIN_A_LINE = [re.compile(rb"(?s:.*)" + place) for place in (rb"[;}.,] ", rb"[ \t;},]")]
+_WITHIN_A_LINE = [re.compile(rb"(?s:.*)" + place) for place in ("(?:[.!?;}] |。|। )".encode(), rb"[ \t;},]")]
 
 
 def chunk_ends(data: bytes, breaks: Sequence[Break], walls: Sequence[int]) -> Iterator[int]:

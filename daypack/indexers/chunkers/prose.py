@@ -28,6 +28,8 @@ _LEAD_IN = 2.0
 _LABEL_BYTES = 80
 # Org allows any number of stars, and a trail is as long as its depth.
 _DEEPEST = 12
+# A larger text is a dump or a word list. Its long paragraphs are cut at lines and stops, which is far cheaper.
+_LARGEST_BY_SENTENCE = 2_000_000
 
 _CARD_HEADINGS_CHARS = 200
 _CARD_OPENING_BYTES = 1200
@@ -90,7 +92,7 @@ def _paragraph_breaks(data: bytes, start: int, end: int) -> Iterator[Break]:
 
 
 def _sentence_breaks(data: bytes, at: int, end: int) -> Iterator[Break]:
-    if end - at <= TARGET // 2:
+    if end - at <= TARGET // 2 or len(data) > _LARGEST_BY_SENTENCE:
         return
     text = data[at:end].decode(errors="surrogatepass")
     for first, last in sentence_spans(text)[:-1]:
