@@ -1,0 +1,50 @@
+"""The strings that work depends on and that a paraphrase destroys: errors, URLs, paths and ids."""
+
+import re
+
+# Each pattern starts only at the start of a run, so that matching stays linear in the text.
+_IDENTIFIER = re.compile(
+    r"""
+      (?<![\w+.-])[a-z][a-z+]{1,11}://[^\s"'<>`\\)\]]+
+    | (?<![\w.@~/<-])(?: [~.]{0,2}(?:/[\w.@-]+){2,}
+                       | [\w.@-]+(?:/[\w.@-]+)+(?<=\w)(?=(?:\W|$))
+                       | [\w-]{2,}\.(?:py|[jt]sx?|json|ya?ml|toml|md|txt|rs|go|java|rb|c|h|cpp|sh|sql|csv|log|pdf)\b )
+    | (?<![\w\\:])[A-Z]:\\[\w.\\-]+
+    | (?<![\w-])(?: [A-Z][A-Z0-9]+(?:-[A-Z0-9]+)*-\d{2,}
+                  | (?=[\w-]*\d{2}|[\w-]*\d[a-z]\d)(?=[\d_-]*[A-Za-z])[\w-]{7,}
+                  | \d{6,} )(?![\w-])
+    """,
+    re.VERBOSE | re.ASCII,
+)
+# Lines that report a failure, as against source code that mentions one.
+_FAILURE = re.compile(
+    r"(?<![\w.])(?<!except )[\w.]*(?:Error|Exception): \S|\b(?:ERROR|FATAL|CRITICAL|FAILED|FAIL|PANIC)\b"
+    r"|(?:^|: )(?i:fatal error|error|fatal|panic|failed)(?:\[\w+\]| [A-Z]+\d+)?: |\bnpm ERR!|\bSegmentation fault\b"
+    r"|\bE(?:NOENT|ACCES|PERM|CONNREFUSED|CONNRESET|TIMEDOUT|ADDRINUSE)\b|: [Pp]ermission denied|: command not found"
+    r"|: No such file or directory"
+)
+_HINT = re.compile(r"rror|ERR|xception|FA[IT]|atal|ailed|CRIT|PANIC|anic|fault|denied|found|No such|\bE[A-Z]{4}")
+_LONGEST = 300
+
+
+def identifiers(text: str) -> list[str]:
+    found = (match[0].rstrip(".,;:") for match in _IDENTIFIER.finditer(text))
+    # "and/or" is not a path.
+    return [item for item in found if len(item) <= _LONGEST and not re.fullmatch(r"[A-Za-z]+/[A-Za-z]+", item)]
+
+
+def is_failure(line: str) -> bool:
+    return bool(_HINT.search(line) and _FAILURE.search(line))
+
+
+def failures(text: str, failed: bool = False) -> list[str]:
+    """The lines that report errors. Of a result that is known to have `failed`, at least the first line."""
+    lines = [line.strip() for line in text.split("\n")]
+    found = [line for line in lines if is_failure(line)] or ([line for line in lines if line][:1] if failed else [])
+    return [_around_failure(line) for line in found]
+
+
+def _around_failure(line: str) -> str:
+    match = _FAILURE.search(line) if len(line) > _LONGEST else None
+    start = match.start() if match else 0
+    return line[start : start + _LONGEST]

@@ -1,0 +1,53 @@
+"""What is known about a model: the table in models.toml, then the user's own rows."""
+
+import fnmatch
+import functools
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from daypack.errors import InputError
+
+_PLATFORM = re.compile(r"^.*/|^(?:\w+\.){1,2}(?=claude-)")
+_SNAPSHOT = re.compile(r"(?:[-@]20\d\d-?\d\d-?\d\d|-latest|-v\d:\d).*")
+
+
+class Facts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The defaults are the careful values that an unknown model gets."""
+
+    # Input and output together.
+    window: Annotated[int, Meta(ge=1)] = 128_000
+    # A shorter prefix is not cached, and the provider does not say so.
+    cache_minimum: int = 4_096
+    # Anthropic: a change to anything before a thinking block invalidates it.
+    binds_thinking: bool = True
+    # OpenAI: takes `prompt_cache_breakpoint`.
+    explicit_breakpoints: bool = False
+    known: bool = False
+
+
+def model_facts(model: str) -> Facts:
+    name = _SNAPSHOT.sub("", _PLATFORM.sub("", model.lower()))
+    found: dict[str, Any] = {}
+    for path in filter(None, (str(Path(__file__).with_name("models.toml")), os.environ.get("DAYPACK_MODEL_FACTS"))):
+        for names, facts in _rows(path):
+            if any(fnmatch.fnmatchcase(name, pattern.lower()) for pattern in names):
+                found |= facts | {"known": True}
+    return Facts(**found)
+
+
+@functools.cache
+def _rows(path: str) -> list[tuple[list[str], dict[str, Any]]]:
+    try:
+        with open(path, "rb") as file:
+            table = msgspec.convert(tomllib.load(file)["model"], list[dict[str, Any]])
+        rows = [(msgspec.convert(row.pop("names"), list[str]), row) for row in table]
+        msgspec.convert(table, list[Facts])
+    except (OSError, ValueError, KeyError, msgspec.ValidationError) as error:
+        raise InputError(f"cannot read model facts from {path} ({error}); write [[model]] rows with `names`") from None
+    return rows

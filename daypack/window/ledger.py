@@ -1,0 +1,94 @@
+"""What a window remembers of the requests that it returned.
+
+With it, a caller may pass the whole untouched history on every turn: the edited form of the longest known prefix is
+put back, so nothing is summarised twice, and thinking that the model wrote on top of that form stays valid.
+"""
+
+import hashlib
+import threading
+from collections import OrderedDict
+from itertools import chain, repeat
+from typing import Any
+
+import msgspec
+
+from daypack.window.archive import Archive
+from daypack.window.blocks import Block
+from daypack.window.bodies import Json, as_json, plain, unmarked
+from daypack.window.view import View
+
+_EDITS_KEPT = 64
+_REQUESTS_KEPT = 100_000
+_FOLDER = ".summaries"
+
+
+class Ledger:
+    """Keyed by content, so one ledger serves many conversations. Forgetting is safe: it costs a summary at most."""
+
+    def __init__(self, archive: Archive | None = None) -> None:
+        self._archive = archive
+        self._edits: OrderedDict[str, list[Json]] = OrderedDict()
+        self._sent: OrderedDict[bytes, None] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def recall(self, given: View, policy: str) -> View:
+        folder = self._archive.folder / _FOLDER if self._archive else None
+        saved = {path.stem: path for path in folder.glob("*.json")} if folder else {}
+        if not saved and not self._edits:
+            return given
+        for length in range(len(given.messages), 0, -1):
+            key = _key(given, length, policy)
+            with self._lock:
+                if (messages := self._edits.get(key)) is not None:
+                    self._edits.move_to_end(key)
+            if messages is None and key in saved:
+                try:
+                    messages = msgspec.json.decode(saved[key].read_bytes(), type=list[Json])
+                except (OSError, msgspec.DecodeError):
+                    continue
+            if messages is not None:
+                # Where a message is unchanged, take the caller's: its breakpoints may have moved.
+                pairs = zip(reversed(messages), chain(reversed(given.messages[:length]), repeat(None)), strict=False)
+                known: list[Any] = [theirs if unmarked(theirs) == ours else plain(ours) for ours, theirs in pairs]
+                return given.with_messages(known[::-1] + given.messages[length:])
+        return given
+
+    def remember(self, given: View, edited: View, policy: str, paid: bool = False) -> None:
+        """An edit that was `paid` for is also saved in the archive, for other processes."""
+        key = _key(given, len(given.messages), policy)
+        messages = plain(unmarked(edited.messages))
+        self._add(self._edits, key, messages, _EDITS_KEPT)
+        if paid and self._archive:
+            self._archive.write(f"{_FOLDER}/.gitignore", "*\n")
+            self._archive.write(f"{_FOLDER}/{key}.json", as_json(messages))
+
+    def sent(self, view: View) -> None:
+        for key in (view.digests[-1], view.digests[-1] + view.stable_digest):
+            self._add(self._sent, key, None, _REQUESTS_KEPT)
+
+    def stale_thinking(self, given: View, view: View) -> list[Block]:
+        """The thinking that a model which binds it to its prefix would refuse in `view`, and all before that.
+
+        Thinking may be removed from the start but not from the middle, so what remains is always an unbroken end.
+        """
+        thoughts = [block for block in view.history if block.kind == "thinking"]
+        if not thoughts:
+            return []
+        untouched = set(given.digests) if given.stable_digest == view.stable_digest else set()
+        for position in range(len(thoughts), 0, -1):
+            prefix = view.digests[thoughts[position - 1].message]
+            # Either it answered a request that was returned from here, or nothing before it is known to have changed.
+            if not (prefix + view.stable_digest in self._sent or (prefix in untouched and prefix not in self._sent)):
+                return thoughts[:position]
+        return []
+
+    def _add(self, entries: OrderedDict[Any, Any], key: Any, value: Any, most: int) -> None:
+        with self._lock:
+            entries[key] = value
+            entries.move_to_end(key)
+            if len(entries) > most:
+                entries.popitem(last=False)
+
+
+def _key(view: View, length: int, policy: str) -> str:
+    return hashlib.sha256(view.digests[length] + f"{length} {view.facts.window} {policy}".encode()).hexdigest()

@@ -1,0 +1,152 @@
+"""OpenAI Chat Completions and Responses."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from daypack.window.blocks import Block, Role, media_block, merged_block, sealed_block, text_block, thinking_block
+from daypack.window.bodies import Json, Route
+from daypack.window.shapes.shape import Definition, Lifetime, Shape, parts_of, role_of
+
+_MEDIA = ("image", "audio", "file", "video")
+# Responses items that the caller writes, apart from messages and outputs. The model writes all the others.
+_CALLERS_ITEMS = ("additional_tools", "configuration_update", "compaction_trigger", "current_time_reminder")
+
+
+class _OpenAI(Shape):
+    # Of four cache writes, the provider's own implicit breakpoint takes one.
+    breakpoints = 3
+    text_type: str
+    result_field: str
+
+    def with_result(self, result: Block, text: str) -> Json:
+        return {**result.node, self.result_field: text}
+
+    def user_message(self, texts: Sequence[str]) -> Json:
+        return {"role": "user", "content": [{"type": self.text_type, "text": text} for text in texts]}
+
+    def assemble(self, settings: Json, tools: list[Json], system: list[str], messages: list[Json]) -> Json:
+        # A message rather than `instructions`, which cannot carry a breakpoint.
+        opening = [self.user_message(system) | {"role": "system"}] if system else []
+        return {**settings, **({"tools": tools} if tools else {}), self.history: opening + messages}
+
+    def marked(self, block: Block, lifetime: Lifetime) -> Any:
+        if block.message < 0 or block.role == "assistant" or block.fixed or not block.text:
+            return None
+        if block.kind != "result":
+            return self._marked(block.node)
+        content = self._marked(block.node[self.result_field])
+        return content and {**block.node, self.result_field: content}
+
+    def _marked(self, content: Any) -> Any:
+        if isinstance(content, str):
+            content = [{"type": self.text_type, "text": content}]
+        if isinstance(content, list):
+            return (last := self._marked(content[-1])) and [*content[:-1], last]
+        is_text = content.get("type") == self.text_type
+        return {**content, "prompt_cache_breakpoint": {"mode": "explicit"}} if is_text else None
+
+
+class Chat(_OpenAI):
+    name = "chat"
+    text_type = "text"
+    result_field = "content"
+    cached_settings = (
+        ("prompt_cache_key", "tools"),
+        ("response_format", "system"),
+        ("reasoning_effort", "system"),
+        ("verbosity", "system"),
+    )
+
+    def reserved(self, request: Json) -> int | None:
+        return request.get("max_completion_tokens") or request.get("max_tokens")
+
+    def system(self, request: Json) -> Iterator[Block]:
+        return iter(())
+
+    def blocks(self, message: Json, route: Route) -> Iterator[Block]:
+        role = role_of(message)
+        parts = _content(role, message.get("content"), (*route, "content"))
+        if message["role"] in ("tool", "function"):
+            key = message.get("tool_call_id") or message["name"]
+            yield merged_block("result", role, route, message, parts, key=key)
+            return
+        # Compatible servers return reasoning here, and some of them require it back.
+        if thought := message.get("reasoning_content"):
+            yield thinking_block((*route, "reasoning_content"), thought, thought, "", fixed=True)
+        yield from parts
+        for at, call in parts_of(message.get("tool_calls"), (*route, "tool_calls")):
+            yield _call(at, call, call.get("function") or call["custom"], call["id"])
+        if call := message.get("function_call"):
+            yield _call((*route, "function_call"), call, call, call["name"])
+
+    def definition(self, tool: Definition) -> Json:
+        function = {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+        return {"type": "function", "function": function}
+
+
+class Responses(_OpenAI):
+    name = "responses"
+    history = "input"
+    text_type = "input_text"
+    result_field = "output"
+    cached_settings = (("prompt_cache_key", "tools"), ("text", "system"), ("reasoning", "system"))
+
+    def normalised(self, request: Json) -> Json:
+        items = request.get("input") or []
+        return {**request, "input": [{"role": "user", "content": items}] if isinstance(items, str) else items}
+
+    def reserved(self, request: Json) -> int | None:
+        return request.get("max_output_tokens")
+
+    def system(self, request: Json) -> Iterator[Block]:
+        return iter(_content("system", request.get("instructions"), ("instructions",)))
+
+    def blocks(self, message: Json, route: Route) -> Iterator[Block]:
+        item, kind = message, message.get("type") or ("message" if "role" in message else "item_reference")
+        key = item.get("call_id") or item.get("approval_request_id") or item.get("id") or ""
+        match kind:
+            case "message":
+                yield from _content(role_of(item), item["content"], (*route, "content"))
+            case "function_call" | "custom_tool_call":
+                yield _call(route, item, item, key)
+            case "function_call_output" | "custom_tool_call_output":
+                yield merged_block("result", "user", route, item, _content("user", item["output"], route), key=key)
+            case "reasoning":
+                text = "\n".join(part["text"] for part in item.get("content") or item.get("summary") or ())
+                # The item after it is refused without it, so it goes only when its whole turn does.
+                yield thinking_block(route, item, text, item.get("encrypted_content") or "", fixed=True)
+            case "compaction":
+                yield sealed_block("compaction", "assistant", route, item)
+            case "tool_search_output":
+                loads = tuple(tool.get("name", "") for tool in item["tools"])
+                role: Role = "user" if item.get("execution") == "client" else "assistant"
+                yield sealed_block("result", role, route, item, key=key, loads=loads)
+            case _ if kind.endswith("_output") or kind == "mcp_approval_response":
+                yield sealed_block("result", "user", route, item, key=key)
+            case _ if kind in _CALLERS_ITEMS:
+                yield sealed_block("other", "system", route, item)
+            case _:
+                yield sealed_block("call", "assistant", route, item, name=kind, key=key)
+
+    def definition(self, tool: Definition) -> Json:
+        named = {"type": "function", "name": tool.name, "description": tool.description}
+        return {**named, "parameters": tool.schema, "strict": False}
+
+
+def _call(route: Route, node: Json, function: Json, key: str) -> Block:
+    text = function.get("arguments") or function.get("input") or ""
+    return Block(kind="call", role="assistant", route=route, node=node, text=text, name=function["name"], key=key)
+
+
+def _content(role: Role, content: Any, route: Route) -> list[Block]:
+    return [_part(role, at, part) for at, part in parts_of(content, route)]
+
+
+def _part(role: Role, route: Route, node: Any) -> Block:
+    if isinstance(node, str):
+        return text_block(role, route, node, node)
+    if node["type"] in ("text", "input_text", "output_text"):
+        return text_block(role, route, node, node["text"])
+    if any(word in node["type"] for word in _MEDIA):
+        return media_block(role, route, node)
+    return sealed_block("other", role, route, node)

@@ -1,0 +1,85 @@
+"""What an operation may ask of a provider's request format."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from daypack.window.blocks import Block, Role
+from daypack.window.bodies import Json, Route
+
+ShapeName = Literal["anthropic", "chat", "responses", "gemini"]
+Level = Literal["tools", "system", "messages"]
+Lifetime = Literal["5m", "1h"]
+
+
+class Definition(Struct, frozen=True):
+    """A tool, in no provider's format."""
+
+    name: str
+    description: str
+    schema: Json
+
+
+class Shape(ABC):
+    name: ShapeName
+    # The key of the list of messages.
+    history = "messages"
+    # How many explicit cache breakpoints a request may hold.
+    breakpoints = 0
+    # Settings that are part of the cache's key, and the first level that each one loses.
+    cached_settings: tuple[tuple[str, Level], ...] = ()
+
+    def normalised(self, request: Json) -> Json:
+        """The request with its history as a list of messages, where the API also takes a shorthand."""
+        return request
+
+    def setting(self, request: Json, name: str) -> Any:
+        return request.get(name)
+
+    def tool_lists(self, request: Json) -> list[tuple[Route, list[Any]]]:
+        """Each list of tool definitions, and where it is."""
+        return [(("tools",), request["tools"])] if request.get("tools") else []
+
+    @abstractmethod
+    def reserved(self, request: Json) -> int | None:
+        """The most output tokens that the request allows."""
+
+    @abstractmethod
+    def system(self, request: Json) -> Iterator[Block]:
+        """The blocks of a system prompt that stands outside the history."""
+
+    @abstractmethod
+    def blocks(self, message: Json, route: Route) -> Iterator[Block]: ...
+
+    @abstractmethod
+    def with_result(self, result: Block, text: str) -> Json:
+        """The result's node, holding only `text`."""
+
+    @abstractmethod
+    def user_message(self, texts: Sequence[str]) -> Json: ...
+
+    @abstractmethod
+    def definition(self, tool: Definition) -> Json: ...
+
+    @abstractmethod
+    def assemble(self, settings: Json, tools: list[Json], system: list[str], messages: list[Json]) -> Json: ...
+
+    def marked(self, block: Block, lifetime: Lifetime) -> Any:
+        """The block's node with a cache breakpoint, or None if it cannot carry one."""
+        return None
+
+
+def role_of(message: Json) -> Role:
+    role = message.get("role")
+    if role in ("system", "developer"):
+        return "system"
+    return "assistant" if role in ("assistant", "model") else "user"
+
+
+def parts_of(content: Any, route: Route) -> list[tuple[Route, Any]]:
+    """Content is missing, a string, or a list of parts."""
+    if isinstance(content, list):
+        return [((*route, index), part) for index, part in enumerate(content)]
+    return [] if content is None else [(route, content)]

@@ -1,0 +1,213 @@
+"""Fit any tool's output to a budget before it enters the window."""
+
+import bisect
+import csv
+import decimal
+import functools
+import itertools
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from daypack import limits
+from daypack.errors import InputError, LimitError
+from daypack.models.tokens import load_counter, well_formed
+from daypack.settings import DEFAULT_TOKENIZER
+from daypack.text.sentences import sentence_spans
+from daypack.text.terms import FILLER, terms, words
+from daypack.window.bodies import as_json, plain
+from daypack.window.clues import is_failure
+
+Form = Literal["json", "table", "page", "text"]
+Fits = Callable[[str], bool]
+
+_PAGE = re.compile(
+    r"\s*+(?:<\?xml[^>]*+>\s*+)?(?:<!--.{0,2000}?-->\s*+)?<(?:!doctype html|html|head|body)\b", re.I | re.S
+)
+_RULE = re.compile(r"[\s|:+]*+-{3}[\s|:+-]*+")
+# A longer line is split into sentences, and a longer sentence into pieces, so that one line is never all or nothing.
+_PIECE_CHARS = 400
+# No token is longer than this in practice, so longer text is over its budget without being counted.
+_TOKEN_CHARS = 32
+# What one step of JSON's allowance buys: one more item in each array, and these.
+_KEYS_A_STEP, _CHARS_A_STEP = 8, 60
+# Numbers keep their digits as written.
+_DECODER = msgspec.json.Decoder(float_hook=decimal.Decimal)
+_ENCODER = msgspec.json.Encoder(decimal_format="number")
+
+
+class Trimmed(Struct, frozen=True, kw_only=True):
+    text: str
+    tokens: int
+    tokenizer: str
+    form: Form
+    # False if `text` is the whole output, unchanged.
+    trimmed: bool
+
+
+def trim(output: Any, budget: int = 2_000, *, query: str = "", tokenizer: str | None = None) -> Trimmed:
+    """`output` is text, or a value to be written as JSON. What matches `query` stays first."""
+    if not 1 <= budget <= limits.BUDGET:
+        raise InputError(f"a budget of {budget} is out of range; give one from 1 to {limits.BUDGET:,}")
+    if len(query) > limits.QUERY_CHARS:
+        raise LimitError(f"the query is over the limit of {limits.QUERY_CHARS:,} characters; shorten it")
+    whole = well_formed(output) if isinstance(output, str) else as_json(plain(output))
+    if len(whole) > limits.FILE_BYTES:
+        raise LimitError(f"the output is over the limit of {limits.FILE_BYTES // limits.MB} MB; send part of it")
+    counter = load_counter(tokenizer or DEFAULT_TOKENIZER)
+    text, form = shorten(whole, budget, counter.count, query)
+    return Trimmed(text=text, tokens=counter.count(text), tokenizer=counter.name, form=form, trimmed=text != whole)
+
+
+def shorten(text: str, budget: int, count: Callable[[str], int], query: str = "") -> tuple[str, Form]:
+    def fits(candidate: str) -> bool:
+        return len(candidate) <= budget * _TOKEN_CHARS and count(candidate) <= budget
+
+    form, content = _recognise(text)
+    if fits(text):
+        return text, form
+    wanted = set(terms(" ".join(word for word in words(query) if word.lower() not in FILLER)))
+    if form == "json":
+        return _json(content, wanted, budget, fits), form
+    if form == "table":
+        return _table(content[0], content[1], wanted, budget, fits), form
+    if form == "page":
+        from daypack.indexers.readers.html import html_to_text
+
+        if fits(text := html_to_text(text)):
+            return text, form
+    return _text(text, wanted, budget, fits), form
+
+
+def _recognise(text: str) -> tuple[Form, Any]:
+    if _PAGE.match(text):
+        return "page", None
+    if text.lstrip().startswith(("{", "[", '"')):
+        try:
+            return "json", _DECODER.decode(text)
+        except (msgspec.DecodeError, RecursionError, decimal.InvalidOperation):
+            pass
+    lines = text.strip("\n").split("\n")
+    if len(lines) > 3 and _RULE.fullmatch(lines[1]) and "|" in lines[0] and "|" in lines[len(lines) // 2]:
+        return "table", ("\n".join(lines[:2]), lines[2:])
+    for delimiter in ",\t;":
+        if len(lines) > 3 and delimiter in lines[0] and (rows := _rows(lines, delimiter)):
+            return "table", (rows[0], rows[1:])
+    return "text", None
+
+
+def _rows(lines: list[str], delimiter: str) -> list[str]:
+    """The records as written, if they all have as many fields as a first one that looks like column names."""
+    reader = csv.reader(lines, delimiter=delimiter)
+    try:
+        records = [(reader.line_num, len(fields)) for fields in reader]
+    except csv.Error:
+        return []
+    if len({width for _, width in records}) > 1 or records[0][1] < 2 or lines[0][0].isdigit() or lines[0][0] == "{":
+        return []
+    return ["\n".join(lines[start:end]) for start, end in itertools.pairwise([0, *(end for end, _ in records)])]
+
+
+def _relevance(texts: Sequence[str], wanted: set[str]) -> list[float]:
+    """The query's terms in each text, each weighted by how few of the texts have it."""
+    if not wanted:
+        return [0.0] * len(texts)
+    matched = [wanted.intersection(terms(text)) for text in texts]
+    spread = Counter(term for found in matched for term in found)
+    return [math.fsum(math.log(len(texts) / spread[term]) for term in found) for found in matched]
+
+
+def _most(render: Callable[[int], str], highest: int, fits: Fits) -> str | None:
+    """The rendering with the largest amount that fits. Doubling first keeps the work near the size of the result."""
+    tried = functools.cache(lambda amount: text if fits(text := render(amount)) else None)
+    low = 0
+    while low < highest and tried(min(2 * low + 1, highest)) is not None:
+        low = min(2 * low + 1, highest)
+    above = range(low + 1, min(2 * low + 1, highest))
+    return tried(low + bisect.bisect_left(above, True, key=lambda amount: tried(amount) is None))
+
+
+def _json(value: Any, wanted: set[str], budget: int, fits: Fits) -> str:
+    orders: dict[int, list[int]] = {}
+
+    def chosen(container: Any, items: list[Any], amount: int) -> list[Any]:
+        if len(items) <= amount:
+            return items
+        if id(container) not in orders:
+            texts = [_ENCODER.encode(item).decode() for item in items]
+            scores = list(zip(_relevance(texts, wanted), map(is_failure, texts), strict=True))
+            orders[id(container)] = sorted(range(len(items)), key=scores.__getitem__, reverse=True)
+        return [items[index] for index in sorted(orders[id(container)][:amount])]
+
+    def shrunk(node: Any, steps: int, depth: int) -> Any:
+        if isinstance(node, str) and len(node) > (room := (steps + 1) * _CHARS_A_STEP):
+            return _text(node, wanted, room, lambda text: len(text) <= room)
+        if not isinstance(node, list | dict):
+            return node
+        amount = 0 if depth > min(2 * steps + 1, limits.NESTING) else steps
+        if isinstance(node, list):
+            kept = [shrunk(item, steps, depth + 1) for item in chosen(node, node, amount)]
+            return kept + [f"… {len(node) - len(kept):,} more of {len(node):,} items"] * (len(kept) < len(node))
+        pairs = chosen(node, list(node.items()), amount * _KEYS_A_STEP)
+        more = {"…": f"{len(node) - len(pairs):,} more of {len(node):,} keys"} if len(pairs) < len(node) else {}
+        return {key: shrunk(item, steps, depth + 1) for key, item in pairs} | more
+
+    empty = "[]" if isinstance(value, list) else "{}" if isinstance(value, dict) else '""'
+    return _most(lambda steps: _ENCODER.encode(shrunk(value, steps, 0)).decode(), budget, fits) or empty
+
+
+def _table(header: str, rows: list[str], wanted: set[str], budget: int, fits: Fits) -> str:
+    scores = list(zip(_relevance(rows, wanted), map(is_failure, rows), strict=True))
+    order = sorted(range(len(rows)), key=scores.__getitem__, reverse=True)
+
+    def render(amount: int) -> str:
+        kept = [rows[index] for index in sorted(order[:amount])]
+        return "\n".join([header, *kept, f"[{amount:,} of {len(rows):,} rows]"])
+
+    return _most(render, min(len(rows), budget), fits) or _text(render(len(rows)), wanted, budget, fits)
+
+
+def _text(text: str, wanted: set[str], budget: int, fits: Fits) -> str:
+    pieces = [piece for line in text.splitlines(keepends=True) for piece in _pieces(line)]
+    relevance = _relevance(pieces, wanted)
+    best = max(relevance, default=0) or 1
+    # Errors that differ only in their numbers are one error, and its repeats must not crowd out the others.
+    errors = {re.sub(r"\d+", "", piece): index for index, piece in reversed([*enumerate(pieces)]) if is_failure(piece)}
+    worth = [score / best for score in relevance]
+    for index in errors.values():
+        worth[index] += 0.9
+    padded = [0, 0, *worth, 0, 0]
+
+    def priority(index: int) -> tuple[float, int]:
+        nearby = max(padded[index + 1], padded[index + 3], padded[index] / 2, padded[index + 4] / 2) / 4
+        # Other things equal: the start, which says what this is, and the end, which says how it went.
+        return -max(worth[index], nearby), min(index, 2 * (len(pieces) - index) - 1)
+
+    order = sorted(range(len(pieces)), key=priority)
+    starts = [0, *itertools.accumulate(map(len, pieces))]
+
+    def render(amount: int) -> str:
+        parts = []
+        for before, index in itertools.pairwise([-1, *sorted(order[:amount]), len(pieces)]):
+            if index > before + 1:
+                lines = text.count("\n", starts[before + 1], starts[index])
+                size = f"{lines:,} lines" if lines > 1 else f"{starts[index] - starts[before + 1]:,} characters"
+                parts.append(f"[… {size} cut]\n")
+            parts += pieces[index : index + 1]
+        return "".join(parts)
+
+    if fits(render(1)):
+        return _most(render, min(len(pieces), budget), fits) or ""
+    return _most(lambda size: pieces[order[0]][:size] + "…", _PIECE_CHARS, fits) or ""
+
+
+def _pieces(line: str) -> list[str]:
+    if len(line) <= _PIECE_CHARS:
+        return [line]
+    spans = sentence_spans(line)
+    return [line[at : min(at + _PIECE_CHARS, end)] for start, end in spans for at in range(start, end, _PIECE_CHARS)]
