@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from daypack import limits
 from daypack.errors import NotFoundError, RefusedError, UnreadableError
@@ -18,6 +19,9 @@ _SCAN_BYTES = 256 * limits.MB
 # Extracted or transcoded text is slow to make, so it has room beyond that.
 _COSTLY_BYTES = 128 * limits.MB
 _DOCUMENT_BYTES = 64 * limits.MB
+_DERIVED = 2_000
+
+Value = TypeVar("Value")
 
 
 class Files:
@@ -30,6 +34,7 @@ class Files:
         self._texts: dict[str, tuple[str, bytes | None]] = {}
         self._text_bytes = 0
         self._listing: Listing | None = None
+        self._derived: dict[tuple[str, str], tuple[str, Any]] = {}
 
     def document(self, path: str) -> Document:
         """The file as it is now, under its own path if `path` is a link. The policy is checked on every call."""
@@ -45,6 +50,19 @@ class Files:
             while len(self._documents) > 1 and self._too_many_documents():
                 del self._documents[next(iter(self._documents))]
         return document
+
+    def derived(self, kind: str, path: str, derive: Callable[[str], Value]) -> Value:
+        """`derive(path)`, worked out once for each version of a file that the caller has found to be visible."""
+        stamp = self._source.stamp(path)
+        known = self._derived.get((kind, path))
+        value: Value = known[1] if known and known[0] == stamp else derive(path)
+        with self._lock:
+            self._derived.pop((kind, path), None)
+            if stamp:
+                self._derived[kind, path] = stamp, value
+            if len(self._derived) > _DERIVED:
+                del self._derived[next(iter(self._derived))]
+        return value
 
     def stamps(self) -> dict[str, str]:
         """The current listing's stamps. Text kept for other versions is let go."""

@@ -10,11 +10,12 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from daypack import limits
-from daypack.errors import DaypackError, InputError
+from daypack.errors import InputError
 from daypack.text.documents import Symbol
 from daypack.tools.grep_pattern import Pattern, compile_pattern
 from daypack.tools.grep_scan import Scan
 from daypack.tools.paging import Start, counted, fit, footer, next_arguments, one_line, split_cursor
+from daypack.tools.read_target import symbols_of
 from daypack.tools.tool import Globs, Request, Tool, Where
 
 if TYPE_CHECKING:
@@ -89,10 +90,7 @@ def run(context: "Context", request: GrepRequest) -> GrepResult:
 
     @cache
     def symbols(path: str) -> Sequence[Symbol]:
-        try:
-            return context.symbols(path)
-        except DaypackError:
-            return ()
+        return symbols_of(context, path)
 
     @cache
     def placed(place: int) -> Line:

@@ -2,14 +2,18 @@
 
 from bisect import bisect_left
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta, Struct
 
-from daypack.errors import InputError
+from daypack.errors import InputError, NotFoundError, RefusedError, UnreadableError
+from daypack.indexers.readers import is_extracted
 from daypack.indexers.sources.paths import clean_path
 from daypack.indexers.sources.secrets import PRIVATE_KEY, SECRET
 from daypack.indexers.sources.stamps import size_in
+from daypack.models.tokens import load_counter
+from daypack.settings import DEFAULT_TOKENIZER
 from daypack.tools.list_tree import Entry, Tree, place_of, total
 from daypack.tools.paging import Start, counted, fit, footer, next_arguments, one_line
 from daypack.tools.read_target import open_document
@@ -19,6 +23,8 @@ if TYPE_CHECKING:
     from daypack.tools.context import Context
 
 BUDGET = 1_500
+# What the index has not reached is counted on the spot if it is this little, and else guessed from its bytes.
+_COUNTED_FILES, _COUNTED_BYTES = 300, 500_000
 _BYTES_A_TOKEN = 4
 # A name, a size and a line end usually cost this much.
 _TOKENS_A_LINE = 6
@@ -59,6 +65,9 @@ def run(context: "Context", request: ListRequest) -> ListResult:
     if request.paths or request.where:
         paths = sorted(set(paths).intersection(context.visible(request.paths, request.where)))
     files = _sized(context, paths)
+    if paths == [path] and not files:
+        # It holds a private key, and this says so.
+        open_document(context, path)
     skipped = _skipped(context, top) if is_tree else []
     whole = total(top, files)
     budget, count = request.budget or BUDGET, context.counter(request).count
@@ -94,15 +103,29 @@ def run(context: "Context", request: ListRequest) -> ListResult:
 
 def _sized(context: "Context", paths: list[str]) -> list[Entry]:
     stamps, entries = context.source.listing().stamps, []
+    unindexed: dict[str, int] = {}
     for path in paths:
         stamp = stamps.get(path, "")
-        if (record := context.record(path, stamp)) is None:
-            entries.append(Entry(path=path, tokens=-(-(size_in(stamp) or 0) // _BYTES_A_TOKEN), estimate=True))
-        elif not record.skipped:
-            entries.append(Entry(path=path, tokens=record.tokens, lines=record.lines))
-        elif not record.skipped.endswith(PRIVATE_KEY):
-            entries.append(Entry(path=path, tokens=0, skipped=record.skipped))
-    return entries
+        if record := context.record(path, stamp):
+            entries.append(Entry(path=path, tokens=record.tokens, lines=record.lines, skipped=record.skipped))
+        else:
+            unindexed[path] = size_in(stamp) or 0
+    few = len(unindexed) <= _COUNTED_FILES and sum(unindexed.values()) <= _COUNTED_BYTES
+    for path, size in unindexed.items():
+        if few and not is_extracted(path):
+            entries.append(context.files.derived("size", path, partial(_count, context)))
+        else:
+            entries.append(Entry(path=path, tokens=-(-size // _BYTES_A_TOKEN), estimate=True))
+    return [entry for entry in entries if not entry.skipped.endswith(PRIVATE_KEY)]
+
+
+def _count(context: "Context", path: str) -> Entry:
+    try:
+        text = context.files.document(path).text
+    except (NotFoundError, RefusedError, UnreadableError) as error:
+        return Entry(path=path, tokens=0, skipped=str(error))
+    lines = text.count("\n", 0, len(text) - 1) + bool(text)
+    return Entry(path=path, tokens=load_counter(DEFAULT_TOKENIZER).count(text), lines=lines)
 
 
 def _skipped(context: "Context", top: str) -> list[Entry]:

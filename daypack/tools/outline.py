@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta, Struct
 
-from daypack.errors import DaypackError
 from daypack.indexers.sources.paths import clean_path
 from daypack.text.documents import Symbol
 from daypack.tools.paging import Start, counted, fit, footer, next_arguments, one_line, split_cursor
-from daypack.tools.read_target import open_document
+from daypack.tools.read_target import open_document, symbols_of
 from daypack.tools.tool import Globs, Request, Tool, Where
 
 if TYPE_CHECKING:
@@ -71,7 +70,8 @@ def run(context: "Context", request: OutlineRequest) -> OutlineResult:
     totals: list[int] = []
     most = budget // _TOKENS_A_SYMBOL + 1
     for file, current in enumerate(paths[:_FILES_A_PAGE]):
-        symbols = context.symbols(current) if is_file else _in_folder(context, current, request.detailed)
+        symbols = symbols_of(context, current)
+        symbols = symbols if is_file or request.detailed else _upper_levels(symbols)
         totals.append(len(symbols))
         for place in range(first_symbol if current == first_path else 0, len(symbols))[: most + 1 - len(items)]:
             items.append(_item(current, symbols[place]))
@@ -93,14 +93,10 @@ def run(context: "Context", request: OutlineRequest) -> OutlineResult:
     return fit(min(len(items), most), page, lambda result: render(request, result), budget, count)
 
 
-def _in_folder(context: "Context", path: str, detailed: bool) -> Sequence[Symbol]:
+def _upper_levels(symbols: Sequence[Symbol]) -> Sequence[Symbol]:
     """In a folder's concise outline, a file shows its top level; and the next, if one title or class holds it all."""
-    try:
-        symbols = context.symbols(path)
-    except DaypackError:
-        return ()
     levels = 1 if sum(len(symbol.trail) == 1 for symbol in symbols) > 1 else 2
-    return symbols if detailed else [symbol for symbol in symbols if len(symbol.trail) <= levels]
+    return [symbol for symbol in symbols if len(symbol.trail) <= levels]
 
 
 def _item(path: str, symbol: Symbol) -> Item:

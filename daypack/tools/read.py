@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from daypack.errors import InputError, NotFoundError
 from daypack.text.documents import Document, Part, Place
 from daypack.tools.paging import counted, fit, footer, next_arguments, one_line
-from daypack.tools.read_target import find_symbols, open_document, split_target
+from daypack.tools.read_target import find_symbols, open_document, split_target, symbols_of
 from daypack.tools.tool import Request, Tool
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ def run(context: "Context", request: ReadRequest) -> ReadResult:
 
 
 def _symbol_lines(context: "Context", path: str, name: str) -> tuple[int, int, str, list[str]]:
-    symbols = context.symbols(path)
+    symbols = symbols_of(context, path)
     found, *others = find_symbols(symbols, name, path)
     last = found.end_line
     # Overloads, or a getter and its setter, that follow one another are read together.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from daypack.errors import NotFoundError, UnreadableError
+from daypack.errors import NotFoundError, RefusedError, UnreadableError
 from daypack.indexers.sources.paths import clean_path
 from daypack.text.documents import Document, Symbol
 
@@ -45,6 +45,18 @@ def open_document(context: "Context", path: str) -> Document:
     return document
 
 
+def symbols_of(context: "Context", path: str) -> Sequence[Symbol]:
+    """Empty for a file that has no text, or has just gone."""
+
+    def symbols(path: str) -> Sequence[Symbol]:
+        try:
+            return context.symbols(path)
+        except (NotFoundError, RefusedError, UnreadableError):
+            return ()
+
+    return context.files.derived("symbols", path, symbols)
+
+
 def not_found(context: "Context", path: str) -> NotFoundError:
     visible = context.visible(None)
     if not path or any(other.startswith(f"{path}/") for other in visible):
@@ -53,7 +65,7 @@ def not_found(context: "Context", path: str) -> NotFoundError:
     for other in (*visible, *sorted({other.rpartition("/")[0] for other in visible} - {""})):
         by_name.setdefault(other.rpartition("/")[2].casefold(), []).append(other)
     name = path.rpartition("/")[2].casefold()
-    names = [name] if name in by_name else _closest(name, by_name, 0.7)
+    names = [name] if name in by_name else _closest(name, by_name, 0.75)
     near = _closest(path, [other for name in names for other in by_name[name][:1000]], 0)
     remedy = f"did you mean {' or '.join(map(repr, near))}?" if near else "`list` shows what is there"
     return NotFoundError(f"no {path!r} in the corpus; {remedy}")
