@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from daypack.models.loading import Loaded
 from daypack.models.names import parse_name
-from daypack.models.providers import find_endpoint
+from daypack.models.providers import endpoint_for
 
 if TYPE_CHECKING:
     from daypack.models.arrays import Floats
@@ -25,18 +25,18 @@ _LOADED = Loaded[Embedder]()
 def load_embedder(name: str, home: Path) -> Embedder:
     """Raises InputError for an unknown model, and UnavailableError for one that cannot be had just now."""
     models = (home / "models").resolve()
-    return _LOADED.get((name, models, find_endpoint(name)), lambda: _load(name, models))
+    return _LOADED.get((name, models, endpoint_for(name, "embeddings")), lambda: _load(name, models))
 
 
 def embedder_id(name: str) -> str:
     """A file name that differs whenever the vectors would. Loads nothing."""
-    if endpoint := find_endpoint(name):
+    if endpoint := endpoint_for(name, "embeddings"):
         return endpoint.key
     return ("st-" if name.startswith("st:") else "") + parse_name(name.removeprefix("st:")).key
 
 
 def _load(name: str, models: Path) -> Embedder:
-    if endpoint := find_endpoint(name):
+    if endpoint := endpoint_for(name, "embeddings"):
         from daypack.models.hosted import HostedEmbedder
 
         return HostedEmbedder(endpoint)

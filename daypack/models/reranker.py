@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from daypack.models.loading import Loaded
 from daypack.models.names import parse_name
-from daypack.models.providers import find_endpoint
+from daypack.models.providers import endpoint_for
 
 if TYPE_CHECKING:
     from daypack.models.arrays import Floats
@@ -25,11 +25,11 @@ _LOADED = Loaded[Reranker]()
 def load_reranker(name: str, home: Path) -> Reranker:
     """Raises InputError for an unknown model, and UnavailableError for one that cannot be had just now."""
     models = (home / "models").resolve()
-    return _LOADED.get((name, models, find_endpoint(name)), lambda: _load(name, models))
+    return _LOADED.get((name, models, endpoint_for(name, "rerank")), lambda: _load(name, models))
 
 
 def _load(name: str, models: Path) -> Reranker:
-    if endpoint := find_endpoint(name):
+    if endpoint := endpoint_for(name, "rerank"):
         from daypack.models.hosted import HostedReranker
 
         return HostedReranker(endpoint)

@@ -1,9 +1,11 @@
 """Token counters: what a budget is measured in."""
 
-import functools
+import os
 from collections.abc import Callable
 
 import msgspec
+
+from daypack.models.loading import Loaded
 
 # Claude's tokenizer is not public. It counts 15 to 20% more than o200k on older models and about 30% more again from
 # Claude 4.7, which makes 1.56 at the most. A budget must not be exceeded, so the estimate is rounded up from there.
@@ -19,9 +21,17 @@ class TokenCounter(msgspec.Struct, frozen=True):
     remote: bool = False
 
 
-@functools.cache
+_LOADED = Loaded[TokenCounter]()
+
+
 def load_counter(name: str) -> TokenCounter:
     """`o200k_base`, `claude`, `anthropic:MODEL`, or a Hugging Face model's name, folder or tokenizer.json."""
+    return _LOADED.get(
+        (name, name.startswith("anthropic:") and os.environ.get("ANTHROPIC_BASE_URL")), lambda: _load(name)
+    )
+
+
+def _load(name: str) -> TokenCounter:
     if name == "o200k_base":
         from rs_bpe.bpe import openai
 
@@ -32,7 +42,7 @@ def load_counter(name: str) -> TokenCounter:
     if name.startswith("anthropic:"):
         from daypack.models.llm import anthropic_counter
 
-        return TokenCounter(name, _for_any_text(anthropic_counter(name)), remote=True)
+        return TokenCounter(name, anthropic_counter(name), remote=True)
     from daypack.models.hub import load_tokenizer
 
     encode = load_tokenizer(name)
