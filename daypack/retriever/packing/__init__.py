@@ -13,15 +13,14 @@ from msgspec.structs import replace
 from daypack.errors import InputError
 from daypack.models.tokens import TokenCounter, load_counter
 from daypack.retriever.packing.block import Piece, render
-from daypack.retriever.packing.candidates import gather
+from daypack.retriever.packing.candidates import candidates_from
 from daypack.retriever.packing.definitions import Neighbours, Symbols
 from daypack.retriever.packing.passages import Dropped, Order, arrange, joined, left_out
 from daypack.retriever.packing.selection import Selection
 from daypack.retriever.packing.units import Unit, follows
-from daypack.retriever.packing.values import W, Question
+from daypack.retriever.packing.values import Question
 from daypack.settings import DEFAULT_TOKENIZER
 from daypack.text.hits import Hit, Match, Ranked
-from daypack.text.terms import whole, words
 
 __all__ = ["Dropped", "Order", "Packed", "pack_ranked", "pack_whole"]
 
@@ -52,7 +51,6 @@ def pack_ranked(
     match: Match = "good",
     term_weights: Mapping[str, float] = MappingProxyType({}),
     language: str = "en",
-    reranker: object = None,
     neighbours: Neighbours | None = None,
     symbols: Symbols | None = None,
 ) -> Packed:
@@ -72,9 +70,7 @@ def pack_ranked(
     ranked = sorted(ranked, key=lambda item: -item.score)
     if ranked[0].score <= 0:
         ranked = [replace(item, score=1 - rank / len(ranked) / 2) for rank, item in enumerate(ranked)]
-    relevant = [item for item in ranked if item.score >= W.noise * ranked[0].score]
-    names = frozenset(map(whole, words(query)))
-    candidates = gather(relevant, Question(query, term_weights, language), names, budget, neighbours, symbols)
+    candidates = candidates_from(ranked, Question(query, term_weights, language), budget, neighbours, symbols)
     planner = load_counter(DEFAULT_TOKENIZER) if counter.remote else counter
     selection = Selection(candidates.offers, planner.count, budget, grouped=order == "source")
 
@@ -102,12 +98,10 @@ def pack_ranked(
             if counts < _FILLS:
                 selection.fill(limit - selection.spent)
 
-    held = {(unit.item.path, unit.item.position) for unit in taken}
-    noise = [item for item in ranked[len(relevant) :] if (item.path, item.position) not in held]
-    dropped = [
-        *left_out(candidates.files, taken, packed.passages),
-        *(Dropped.of(item.hit(), "low score") for item in noise),
-    ]
+    dropped = list(left_out(candidates.files, taken))
+    listed = {(unit.item.path, unit.item.position) for unit in taken}
+    for items, reason in ((candidates.surplus, "over budget"), (candidates.noise, "low score")):
+        dropped += [Dropped.of(item.hit(), reason) for item in items if (item.path, item.position) not in listed]
     return replace(packed, dropped=dropped)
 
 
@@ -117,7 +111,6 @@ def pack_whole(
     *,
     budget: int,
     counter: TokenCounter,
-    order: Order = "source",
     question: bool = True,
 ) -> Packed | None:
     """All of `files` (each file's chunks), or None if they do not fit. Only the last tag depends on the query."""

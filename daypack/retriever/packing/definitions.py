@@ -84,6 +84,9 @@ class Definitions:
                         unit.under = unit.item.chunk.header
         for members in groups:
             tie_blocks(members)
+            # The line that opens a class says nothing without the member below it.
+            if len(members) == 1 and members[0].heading and members[0].after and self._at(members[0].last_line) in self._containers:
+                members[0].needs = (members[0].after,)
             if members[0].heading and len(members[0].text) > _LONGEST_HEAD:
                 for unit in members:
                     unit.needs = [other for other in unit.needs if other is not members[0]]

@@ -11,10 +11,11 @@ from os.path import commonprefix
 
 from daypack.retriever.packing.units import Unit, indent_of
 
-# Bullets, quote and heading marks, emphasis and quotation marks. A "*" or "-" beside a digit is arithmetic.
-_LAYOUT = re.compile(r"""^[ \t]*+(?:[-*+•#>]++[ \t]++(?!\d))++|(?<!\d)\*++|\*++(?!\d)|[_`"'“”‘’]""", re.MULTILINE)
-_BETWEEN_DIGITS = re.compile(r"(?<=\d)\s+(?=\d)")
-_MAY_HAVE_LAYOUT = re.compile(r"""[-*+•#>_`"'“”‘’]""")
+# Bullets, quote marks and heading marks. A "-" or ">" before a digit may be a sign.
+_LEADING_MARKS = re.compile(r"\s*+(?:[-+•#>]++[ \t]++(?!\d))++")
+_WIDE_LAYOUT = re.compile(r"[“”‘’\u00a0\u2000-\u200b\u3000]")
+_LAYOUT = b" \t\n\r*_`\"'"
+_BETWEEN_DIGITS = re.compile(rb"([0-9])[ \t\n*]++(?=[0-9])")
 # Less than this in common is chance: "Yes.", "See below."
 _FEWEST_CHARS = 40
 
@@ -26,16 +27,15 @@ class Originals:
     """The text seen so far. Show it the best source first: a later unit that repeats one gets its `original`."""
 
     def __init__(self) -> None:
-        self._keys: dict[Unit, str] = {}
-        self._first: dict[str, Unit] = {}
-        self._definitions: dict[tuple[object, ...], Sequence[Unit]] = {}
+        self._keys: dict[Unit, bytes] = {}
+        self._first: dict[bytes, Unit] = {}
+        self._definitions: dict[tuple[str, int, str], Sequence[Unit]] = {}
 
     def check_code(self, units: Sequence[Unit]) -> None:
         """A definition with a hole in it would mislead, so code is a copy whole or not at all."""
-        levels = sorted({indent_of(unit) for unit in units})
-        shape = [(levels.index(indent_of(unit)), "".join(unit.text.replace("'", '"').split())) for unit in units]
-        first = self._definitions.setdefault((units[0].section, *shape), units)
-        if first is not units:
+        text = "\0".join(unit.text for unit in units).replace("'", '"')
+        first = self._definitions.setdefault((units[0].section, len(units), "".join(text.split())), units)
+        if first is not units and _nesting(first) == _nesting(units):
             for unit, original in zip(units, first, strict=True):
                 _stand_in(original, unit)
 
@@ -75,7 +75,7 @@ class Originals:
                     yield from pending
                     pending.clear()
 
-    def _read(self, key: str, place: _Place) -> _Place | None:
+    def _read(self, key: bytes, place: _Place) -> _Place | None:
         """The place after `key`, if that is what stands at `place`."""
         unit, offset = place
         while key:
@@ -117,11 +117,22 @@ class Originals:
         return False
 
 
-def _key(unit: Unit) -> str:
+def _key(unit: Unit) -> bytes:
+    """The text without its layout. In bytes, because deleting from those is several times faster."""
+    text = unit.text
     if unit.item.kind == "data":
-        return " ".join(unit.text.split())
-    text = _LAYOUT.sub("", unit.text) if _MAY_HAVE_LAYOUT.search(unit.text) else unit.text
-    return "".join(_BETWEEN_DIGITS.sub("\0", text).casefold().split())
+        return " ".join(text.split()).encode(errors="surrogatepass")
+    if marks := _LEADING_MARKS.match(text):
+        text = text[marks.end() :].replace("\n> ", " ")
+    if not text.isascii():
+        text = _WIDE_LAYOUT.sub(" ", text)
+    return _BETWEEN_DIGITS.sub(rb"\1\0", text.casefold().encode(errors="surrogatepass")).translate(None, _LAYOUT)
+
+
+def _nesting(units: Sequence[Unit]) -> list[int]:
+    indents = [indent_of(unit) for unit in units]
+    levels = {indent: level for level, indent in enumerate(sorted(set(indents)))}
+    return [levels[indent] for indent in indents]
 
 
 def _same_subject(first: Unit, second: Unit) -> bool:

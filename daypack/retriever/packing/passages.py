@@ -62,7 +62,7 @@ def arrange(files: Files, taken: Set[Unit], order: Order) -> list[Piece]:
     return pieces
 
 
-def left_out(files: Files, taken: Set[Unit], passages: Sequence[Hit]) -> Iterator[Dropped]:
+def left_out(files: Files, taken: Set[Unit]) -> Iterator[Dropped]:
     """Every stretch of a ranked chunk that is not in the block, with the reason."""
     holder: dict[Unit, Hit] = {}
     for units in files:

@@ -28,23 +28,17 @@ class Selection:
         self._grouped = grouped
         # The more room there is, the less a saved token matters beside a passage that reads without a break.
         self._scatter = min(budget / W.scatter, 60.0)
-        self._offers = offers
-        self._sizes = [
-            sum(len(unit.text.encode(errors="replace")) for unit in offer.units) / _BYTES_A_TOKEN for offer in offers
-        ]
+        self._offers: list[Offer] = []
+        self._sizes: list[float] = []
         self._by_end: dict[Unit, list[int]] = defaultdict(list)
         self._by_source: dict[object, list[int]] = defaultdict(list)
-        for index, offer in enumerate(offers):
-            for unit in {offer.units[0], offer.units[-1]}:
-                self._by_end[unit].append(index)
-            self._by_source[self._source(offer.units[0])].append(index)
         # What a tag has already been paid for: sources, and their sections, headers and lines.
         self._paid: set[object] = set()
-        self._steps: list[tuple[list[Unit], int, set[object]]] = []
+        self._steps: list[tuple[int, list[Unit], int, set[object]]] = []
         self._settled: set[int] = set()
         self._missed: list[int] = []
-        self._heap = [(-self._priority(index), index) for index in range(len(offers))]
-        heapq.heapify(self._heap)
+        self._heap: list[tuple[float, int]] = []
+        self._add(offers)
 
     def fill(self, room: float) -> bool:
         """Take what fits in `room` more tokens. Returns whether anything did."""
@@ -61,32 +55,45 @@ class Selection:
                 continue
             cost, tags = self._cost(units)
             if self.spent + cost <= limit:
-                self._take(units, cost, tags)
+                self._take(index, units, cost, tags)
                 misses = 0
                 continue
-            self._missed.append(index)
             misses += 1
-            if len(self._offers[index].units) == 1:
+            if parts := self._offers[index].parts:
+                self._add(parts())
+            else:
+                self._missed.append(index)
                 # What is small enough to fit the last few tokens is seldom worth them.
                 floor = max(floor, -priority * W.junk)
         return len(self._steps) > steps
 
     def give_back(self, tokens: float) -> None:
-        """Undo the latest steps, at least one, until `tokens` are saved. Their offers do not come up again."""
+        """Undo the latest steps, at least one, until `tokens` are saved. Their offers come up again only in parts."""
         limit = self.spent - tokens
         while self._steps:
-            units, cost, tags = self._steps.pop()
+            index, units, cost, tags = self._steps.pop()
             self.taken.difference_update(units)
             self._paid -= tags
             self.spent -= cost
+            if parts := self._offers[index].parts:
+                self._add(parts())
             if self.spent <= limit:
                 break
 
-    def _take(self, units: list[Unit], cost: int, tags: set[object]) -> None:
+    def _add(self, offers: Iterable[Offer]) -> None:
+        for index, offer in enumerate(offers, len(self._offers)):
+            self._offers.append(offer)
+            self._sizes.append(sum([unit.size for unit in offer.units]) / _BYTES_A_TOKEN)
+            for unit in {offer.units[0], offer.units[-1]}:
+                self._by_end[unit].append(index)
+            self._by_source[self._source(offer.units[0])].append(index)
+            heapq.heappush(self._heap, (-self._priority(index), index))
+
+    def _take(self, index: int, units: list[Unit], cost: int, tags: set[object]) -> None:
         self.taken.update(units)
         self._paid |= tags
         self.spent += cost
-        self._steps.append((units, cost, tags))
+        self._steps.append((index, units, cost, tags))
         for unit in units:
             for other in (unit.before, unit.after):
                 if other and other not in self.taken:

@@ -31,6 +31,8 @@ class Unit:
     text: str
     # The line of its first character.
     line: int
+    # In UTF-8 bytes, which track tokens in every script far better than characters do.
+    size: int
     # The units beside it in the file, where their chunks are at hand.
     before: "Unit | None" = field(default=None, repr=False)
     after: "Unit | None" = field(default=None, repr=False)
@@ -98,6 +100,10 @@ def tie_blocks(units: Iterable[Unit]) -> None:
         opened.append((indent, unit))
 
 
+def size_of(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+
 def indent_of(unit: Unit) -> int:
     text = unit.text.lstrip("\n")
     return len(text) - len(text.lstrip(" \t"))
@@ -113,8 +119,9 @@ def _cut(item: Ranked) -> list[Unit]:
         starts = _within(text, statement_starts(text) if item.kind == "code" else _row_starts(text), _LONGEST_BLOCK)
     units, line = [], item.chunk.start_line
     for start, end in pairwise([*starts, len(text)]):
-        units.append(Unit(item, start, text[start:end], line, section=item.chunk.section, score=item.score))
-        line += text.count("\n", start, end)
+        piece = text[start:end]
+        units.append(Unit(item, start, piece, line, size_of(piece), section=item.chunk.section, score=item.score))
+        line += piece.count("\n")
     for first, second in pairwise(units):
         first.after, second.before = second, first
     return units
@@ -122,11 +129,15 @@ def _cut(item: Ranked) -> list[Unit]:
 
 def _prose_starts(text: str) -> list[int]:
     starts: list[int] = []
-    done, longest = 0, _SENTENCE_BYTES * len(text) // len(text.encode(errors="replace"))
+    done, longest = 0, _SENTENCE_BYTES * len(text) // size_of(text)
     fences = [found.span() for found in _FENCE.finditer(text)] if "```" in text or "~~~" in text else []
+    has_rows = "|" in text
     for start, end in [*fences, (len(text), len(text))]:
         for first, last in sentence_spans(text[done:start]):
             first, last = done + first, done + last
+            if not has_rows and last - first <= longest:
+                starts.append(first)
+                continue
             # A cell may hold several sentences, but a row stays whole.
             line = text.rfind("\n", max(0, first - _LONGEST_BLOCK), first) + 1
             in_row = text.startswith("|", line) and first - line < _LONGEST_BLOCK
@@ -192,7 +203,7 @@ def _tie_rows(units: Sequence[Unit]) -> None:
                 header, unit.heading, unit.needs = unit.text.strip(), True, (unit.after,) if unit.after else ()
             unit.under = header
         return
-    for unit in units:
+    for unit in units if "|" in item.chunk.text else ():
         if not unit.text.lstrip().startswith("|"):
             header = ""
         elif (above := unit.before) and _TABLE_RULE.match(unit.text):
