@@ -7,28 +7,18 @@ from msgspec.structs import replace
 from daypack.indexers.readers.formats import is_extracted, reader_version, refuse_unsupported
 from daypack.indexers.readers.front_matter import front_matter
 from daypack.text.decoding import decode
-from daypack.text.documents import Document, Raw
+from daypack.text.documents import Document, Raw, Readable
 from daypack.text.kinds import extension_of
 
 __all__ = ["is_extracted", "read", "reader_version"]
 
 _HTML = frozenset({"html", "htm", "xhtml"})
 _TABLES = frozenset({"csv", "tsv", "psv"})
+_MARKDOWN = frozenset({"md", "markdown", "mdown", "mkd", "mdx", "qmd", "rmd"})
 # A YAML file also opens with "---", but that is its content.
-_WITH_FRONT_MATTER = _HTML | {
-    "md",
-    "markdown",
-    "mdown",
-    "mkd",
-    "mdx",
-    "qmd",
-    "rmd",
-    "txt",
-    "rst",
-    "adoc",
-    "asciidoc",
-    "org",
-}
+_WITH_FRONT_MATTER = _HTML | _MARKDOWN | {"txt", "rst", "adoc", "asciidoc", "org"}
+# Less base64 than this is an example in the prose, and is left there.
+_PICTURE_CHARS = 1_000
 
 
 def read(raw: Raw, home: Path) -> Document:
@@ -58,4 +48,16 @@ def _read_text(raw: Raw) -> Document:
 
         title, readable = read_html("\n" * skipped_lines + text.split("\n", skipped_lines)[-1])
         return Document(path=raw.path, text=text, title=title, metadata=metadata, readable=readable)
+    if extension in _MARKDOWN and ";base64," in text:
+        return Document(path=raw.path, text=text, metadata=metadata, readable=_without_pictures(text))
     return Document(path=raw.path, text=text, metadata=metadata, syntax="table" if extension in _TABLES else None)
+
+
+def _without_pictures(text: str) -> Readable | None:
+    """Word processors that export Markdown write each picture into it as a data URI."""
+    from daypack.indexers.readers.markdown import without_base64
+
+    words = without_base64(text)
+    if len(text) - len(words) < _PICTURE_CHARS:
+        return None
+    return Readable(words, tuple((line, line) for line in range(1, words.count("\n", 0, len(words) - 1) + 2)))

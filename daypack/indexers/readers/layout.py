@@ -111,21 +111,23 @@ def _untangle(lines: Sequence[Line]) -> Iterator[Line | _Rows]:
 
 
 def _end_of_grid(lines: Sequence[Line], start: int) -> int:
-    end, row = start + 1, lines[start]
+    end, row, lowest = start + 1, lines[start], lines[start].y
     if len(row.cells) < 2:
         return end
     for at in range(start + 1, len(lines)):
         line = lines[at]
-        if abs(lines[at - 1].y - line.y) > 4 * line.size:
+        drop, lowest = (lowest - line.y) / line.size, min(lowest, line.y)
+        # A lone cell may stand at the foot of a tall row, and the next one at its top again.
+        if drop > (4 if len(line.cells) > 1 else 8) or line.y > row.y + 4 * line.size:
             break
         if len(line.cells) > 1:
             end, row = at + 1, line
         elif any(line.left < before.right and line.right > after.left for before, after in pairwise(row.cells)):
             break
-        elif line.left > row.cells[0].right and lines[at - 1].y - line.y < 1.6 * line.size:
+        elif line.left > row.cells[0].right and drop < 1.6:
             # The rest of a wrapped cell.
             end = at + 1
-        elif line.size > _HEADING_SIZE * row.size:
+        elif line.size > _HEADING_SIZE * row.size or (line.is_bold and drop > 2):
             break
     return end
 

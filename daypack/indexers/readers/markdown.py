@@ -12,16 +12,22 @@ from daypack.text.decoding import unix_lines
 from daypack.text.documents import Document, Metadata, Part, Place
 
 _LIGATURES = re.compile("[\ufb00-\ufb06]")
-# Control characters, soft hyphens, byte order marks and halves of surrogate pairs.
-_INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\xad\ufeff\ufffe\uffff\ud800-\udfff]")
-_DATA_URI = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=]{64,}")
+# Terminal colours, control characters, soft hyphens, byte order marks and halves of surrogate pairs.
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\xad\ufeff\ufffe\uffff\ud800-\udfff]")
+_DATA_URI = re.compile(r";base64,[A-Za-z0-9+/=]{64,}")
 _OPENS_A_BLOCK = re.compile(r"^(?= {0,3}(?:#{1,6}(?: |$)|```|~~~|=+ *$|-+ *$))", re.MULTILINE)
+# A header further down than this is not looked for.
+_PREAMBLE_ROWS = 20
 
 
 def clean(text: str) -> str:
     """Text as it reads: ligatures spelled out, accents composed, and nothing that a person cannot see."""
-    text = _DATA_URI.sub("...", _INVISIBLE.sub("", unix_lines(text))).replace("\xa0", " ")
+    text = without_base64(_INVISIBLE.sub("", unix_lines(text))).replace("\xa0", " ")
     return unicodedata.normalize("NFC", _LIGATURES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text))
+
+
+def without_base64(text: str) -> str:
+    return _DATA_URI.sub(";base64,...", text)
 
 
 def one_line(text: str) -> str:
@@ -51,19 +57,10 @@ def table_row(cells: Iterable[str]) -> str:
 def table_lines(rows: Sequence[Sequence[str]]) -> list[tuple[int, str]]:
     """A table's lines, each with the index of its row. Empty rows are dropped, and titles above it become text."""
     filled = [(index, row) for index, row in enumerate(rows) if any(row)]
-    counts = [sum(map(bool, row)) for _, row in filled]
-    header = next((at for at, count in enumerate(counts) if count > 1), 0)
-    # A two-column table often has an empty corner, which leaves its header with one cell.
-    if (
-        header
-        and filled[header - 1][0] + 1 == filled[header][0]
-        and filled[header][1][0]
-        and not filled[header - 1][1][0]
-    ):
-        header -= 1
+    header = _header(filled[:_PREAMBLE_ROWS])
     lines = []
     for index, row in filled[:header]:
-        lines += [(index, paragraph(one_line("".join(row)))), (index, "")]
+        lines += [(index, paragraph(one_line(" ".join(row)))), (index, "")]
     columns = sorted({column for _, row in filled[header:] for column, cell in enumerate(row) if cell})
     for at, (index, row) in enumerate(filled[header:]):
         # Only the header is padded: one very wide row must not widen all the others.
@@ -72,6 +69,20 @@ def table_lines(rows: Sequence[Sequence[str]]) -> list[tuple[int, str]]:
         if at == 0:
             lines.append((index, table_row(["---"] * len(columns))))
     return lines
+
+
+def _header(filled: Sequence[tuple[int, Sequence[str]]]) -> int:
+    """Which of these numbered rows heads the table. Titles, and notes that an empty row sets apart, come before it."""
+    counts = [sum(map(bool, row)) for _, row in filled]
+    header = next((at for at, count in enumerate(counts) if count > 1), 0)
+    for at in range(1, len(filled)):
+        (above_index, above), (index, row) = filled[at - 1], filled[at]
+        if index > above_index + 1 and counts[at] > max(counts[:at]) and max(counts[:at]) <= 2:
+            return at
+        # A two-column table with an empty corner has a header of one cell.
+        if at == header and index == above_index + 1 and counts[at] == 2 and row[0] and not above[0]:
+            return at - 1
+    return header
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

@@ -11,7 +11,6 @@ from daypack.text.documents import Document, Place
 
 # A training log or a dumped array would otherwise outweigh the notebook's own words.
 _OUTPUT_CHARS = 4_000
-_COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{400,}=*")
 
 
@@ -46,7 +45,7 @@ def _output(output: dict[str, Any]) -> str:
         text = html_to_text(_text(bundle["text/html"]))
     else:
         text = _text(output.get("text") or bundle.get("text/markdown") or bundle.get("text/plain"))
-    return _BASE64.sub("...", _COLOURS.sub("", text)).strip("\n")
+    return _BASE64.sub("...", markdown.clean(text)).strip("\n")
 
 
 def _text(lines: str | list[str] | None) -> str:

@@ -1,7 +1,7 @@
 """The lines of printed pages, and which of them are running headers and footers. Lengths are in points, y upward."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
@@ -13,7 +13,8 @@ BREAK = "\x02"
 _MARGIN = 0.13
 # LaTeX sets a bare page number well inside that.
 _NUMBER_MARGIN = 0.2
-_NUMBER = re.compile(r"\d{1,9}")
+# A number that may be the page's: any but one in the middle of a sentence.
+_NUMBER = re.compile(r"(?<!\d)\d{1,6}+(?! [a-z]+ [a-z])")
 _PAGE_NUMBER = re.compile(r"\W*(?:page )?(?:\d{1,4}|[ivx]{1,6})(?: ?(?:/|of) ?\d{1,4})?\W*", re.IGNORECASE)
 
 
@@ -64,27 +65,25 @@ def body_size(pages: Sequence[Page]) -> float:
 
 
 def without_running_lines(pages: Sequence[Page], size: float) -> list[list[Line]]:
-    """Each page's lines, less those in its margins that other pages repeat, page numbers aside."""
-    marginal = [
-        [(line, set(_forms(line, index))) for line in _in_margins(page, size)] for index, page in enumerate(pages)
-    ]
-    seen: defaultdict[tuple[int, str], int] = defaultdict(int)
-    for candidates in marginal:
-        for form in {form for _, forms in candidates for form in forms}:
-            seen[form] += 1
+    """Each page's lines, less the blocks in its margins that other pages repeat, page numbers aside."""
+    margins = [list(_in_margins(page, size)) for page in pages]
+    seen: Counter[tuple[int, str]] = Counter()
+    for index, blocks in enumerate(margins):
+        seen.update({form for block in blocks for line in block for form in _forms(line, index)})
     enough = 2 if len(pages) <= 4 else 3
     kept = []
-    for page, candidates in zip(pages, marginal, strict=True):
-        running = {id(line) for line, forms in candidates if any(seen[form] >= enough for form in forms)}
-        # A page's only line is its content, whatever it looks like.
-        kept.append(
-            [line for line in page.lines if id(line) not in running]
-            or [line for line in page.lines if not _PAGE_NUMBER.fullmatch(line.text)]
-        )
+    for index, (page, blocks) in enumerate(zip(pages, margins, strict=True)):
+        running = set()
+        for block in blocks:
+            repeated = [line for line in block if any(seen[form] >= enough for form in _forms(line, index))]
+            running |= {id(line) for line in repeated if repeated == block or _PAGE_NUMBER.fullmatch(line.text)}
+        body = [line for line in page.lines if id(line) not in running]
+        # A page's only words are its content, whatever they look like.
+        kept.append(body or [line for line in page.lines if not _PAGE_NUMBER.fullmatch(line.text)])
     return kept
 
 
-def _in_margins(page: Page, size: float) -> Iterator[Line]:
+def _in_margins(page: Page, size: float) -> Iterator[list[Line]]:
     """The outermost lines, where a gap sets them apart. A table's repeated header has no such gap, and stays."""
     for edge in (page.top, page.bottom):
         lines = sorted(page.lines, key=lambda line: abs(edge - line.y))
@@ -93,7 +92,7 @@ def _in_margins(page: Page, size: float) -> Iterator[Line]:
             if abs(edge - line.y) > reach or line.size > 1.25 * size:
                 break
             if at + 1 == len(lines) or abs(lines[at + 1].y - line.y) > 2 * line.size:
-                yield from lines[: at + 1]
+                yield lines[: at + 1]
                 break
 
 

@@ -20,7 +20,10 @@ from daypack.text.documents import Document, Place
 
 _LINES = re.compile(f"[^\r\n{BREAK}]+{BREAK}?")
 _WORDS = re.compile(r"\S+")
-_BULLET = re.compile(r"[^\w$€£<>=%]|\(?(?:\d{1,2}|[a-z]|[ivx]{1,4})[.)]|\d+(?:\.\d+)+\.|\[\d+\]|o")
+_BULLET = re.compile(r"[•◦▪‣●○■□*·–\uf000-\uf0ff-]|\(?(?:\d{1,2}|[a-z]|[ivx]{1,4})[.)]|\d+(?:\.\d+)+\.|\[\d+\]|o")
+_SECTION_NUMBER = re.compile(r"\d{1,2}(?:\.\d{1,2})*")
+# The row of dots that leads to a page number in a table of contents.
+_LEADER = re.compile(r"(?: ?\.){6,}")
 _BOLD_FONT = re.compile(rb"bold|black|heavy|cmbx|sfbx|-medi$", re.IGNORECASE)
 # A gap this many times the type size is no space between words.
 _CELL_GAP = 1.0
@@ -124,6 +127,8 @@ def _line(handle: object, text: str, words: list[tuple[int, int]]) -> Line:
         left, right, end = min(left, first[0], last[0]), max(right, first[1], last[1]), word_end
     cells.append(Cell(_readable(text[start:end]), left, right))
     is_bold = all(_is_bold(handle, index) for index in (sample, words[0][0], words[-1][0]))
+    if is_bold and len(cells) == 2 and _SECTION_NUMBER.fullmatch(cells[0].text):
+        cells = [Cell(f"{cells[0].text} {cells[1].text}", cells[0].left, cells[1].right)]
     return Line(cells, extent(sample)[2], size, is_bold)
 
 
@@ -134,8 +139,9 @@ def _is_bold(handle: object, index: int) -> bool:
 
 
 def _readable(text: str) -> str:
-    """PDFium gives a character beyond the basic plane as two surrogates, and Word draws bullets from a symbol font."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\uf0b7", "•")
+    # PDFium gives a character beyond the basic plane as two surrogates, and Word draws bullets from a symbol font.
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\uf0b7", "•")
+    return _LEADER.sub(" ...", text)
 
 
 def _recognise(pdf: pdfium.PdfDocument, index: int) -> str:

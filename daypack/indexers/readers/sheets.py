@@ -41,7 +41,9 @@ def _sheets(workbook: calamine.CalamineWorkbook) -> Iterator[tuple[Place, str]]:
         if about.typ != calamine.SheetTypeEnum.WorkSheet:
             continue
         sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
-        if sheet.height and (tables := markdown.join(map(markdown.table, _tables(counted(sheet.iter_rows()))))):
+        if sheet.height and (
+            tables := markdown.join(map(markdown.table, _tables(counted(sheet.iter_rows(preserve_errors=True)))))
+        ):
             yield Place(sheet=about.name), markdown.join([markdown.heading(1, about.name), tables])
 
 
@@ -71,6 +73,8 @@ def _cell(value: object) -> str:
     match value:
         case str():
             return value.strip()
+        case calamine.CellError():
+            return value.value
         case bool():
             return str(value).upper()
         case float():

@@ -1,0 +1,127 @@
+import textwrap
+
+import pytest
+from readers.samples import draw_lines, pdf, saved, scanned
+from reportlab.lib.styles import getSampleStyleSheet
+from reportlab.pdfbase import pdfmetrics
+from reportlab.pdfbase.ttfonts import TTFont
+from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
+
+LEFT = (
+    "The harbour office opens at dawn and the pilots gather to read the tide tables before any ship is allowed "
+    "to enter the outer basin, where the cranes stand waiting for their cargo of grain and timber from the"
+)
+RIGHT = (
+    "north. Meanwhile the bakery on the hill sells rye bread to the early workers who climb the long stairs each "
+    "morning, carrying their lunch tins and talking about the price of coal in the coming winter."
+)
+
+
+def test_parts_name_the_pages_even_past_a_blank_one(read_file):
+    document = read_file("a.PDF", pdf(["First page."], [], ["Third page."]))
+    lines = document.text.split("\n")
+    assert {part.place.page: lines[part.start_line - 1] for part in document.parts} == {
+        1: "First page.",
+        3: "Third page.",
+    }
+    assert document.title == ""
+
+
+@pytest.mark.parametrize("across", [False, True], ids=["column by column", "straight across"])
+def test_two_columns_read_down_then_across(read_file, across):
+    def page(canvas):
+        columns = [(60, textwrap.wrap(LEFT, 38)), (320, textwrap.wrap(RIGHT, 38))]
+        lines = [(x, 700 - 14 * row, line) for x, column in columns for row, line in enumerate(column)]
+        for x, y, line in sorted(lines, key=lambda item: -item[1]) if across else lines:
+            canvas.drawString(x, y, line)
+
+    assert read_file("a.pdf", pdf(page)).text == f"{LEFT} {RIGHT}\n"
+
+
+def test_broken_words_are_joined_and_compounds_keep_their_hyphen(read_file):
+    lines = ["An inter-", "national deep-", "water port, state-of-", "the-art, Anglo-", "Saxon and deep-water."]
+    expected = "An international deep-water port, state-of-the-art, Anglo-Saxon and deep-water.\n"
+    assert read_file("a.pdf", pdf(lines)).text == expected
+
+
+def test_ligatures_are_spelled_out(read_file):
+    pdfmetrics.registerFont(TTFont("Vera", "Vera.ttf"))
+    assert read_file("a.pdf", pdf(["The ﬁnal ﬂoor."], initialFontName="Vera")).text == "The final floor.\n"
+
+
+def test_running_headers_and_footers_stay_out(read_file):
+    def page(number):
+        def draw(canvas):
+            canvas.drawString(72, 810, "Harbour Board, confidential")
+            canvas.drawString(72, 740, f"Berth {number} is open.")
+            canvas.drawString(280, 30, f"Page {number} of 3")
+
+        return draw
+
+    document = read_file("a.pdf", pdf(*map(page, (1, 2, 3))))
+    assert document.text == "Berth 1 is open.\n\nBerth 2 is open.\n\nBerth 3 is open.\n"
+
+
+def test_body_text_near_the_top_is_no_header(read_file):
+    def page(number):
+        return lambda canvas: draw_lines(canvas, [f"Invoice {number} is due.", f"Pay {number * 70} crowns."], y=790)
+
+    text = read_file("a.pdf", pdf(*map(page, (1, 2, 3)))).text
+    assert all(f"Invoice {number} is due." in text for number in (1, 2, 3))
+
+
+def test_bookmarks_are_headings_printed_or_not(read_file):
+    def page(title, level, lines):
+        def draw(canvas):
+            canvas.bookmarkPage(title)
+            canvas.addOutlineEntry(title, title, level)
+            draw_lines(canvas, lines)
+
+        return draw
+
+    data = pdf(page("Tides", 0, ["Preface.", "1 Tides", "Twice a day."]), page("Springs", 1, ["At full moon."]))
+    assert read_file("a.pdf", data).text == "Preface.\n\n# 1 Tides\n\nTwice a day.\n\n## Springs\n\nAt full moon.\n"
+
+
+def test_a_report_has_its_headings_and_its_table_with_a_header_on_each_page(read_file):
+    styles = getSampleStyleSheet()
+    note = "Closed to tankers while the channel is being dredged"
+    rows = [
+        ["Port", "Note", "Depth"],
+        ["Oslo", Paragraph(note), "11"],
+        *([f"Quay {n}", "", f"{n}.5"] for n in range(99)),
+    ]
+    story = [
+        Paragraph("Depths", styles["Heading1"]),
+        Paragraph("Soundings", styles["Heading2"]),
+        Paragraph(LEFT),
+        Table(rows, colWidths=[100, 130, 60], repeatRows=1),
+    ]
+    document = read_file("a.pdf", saved(lambda file: SimpleDocTemplate(file, title="Depth survey").build(story)))
+    assert document.text.startswith(f"# Depths\n\n## Soundings\n\n{LEFT}\n\n| Port | Note | Depth |\n| --- |")
+    assert f"| Oslo | {note} | 11 |\n| Quay 0 |  | 0.5 |" in document.text
+    assert document.text.count("| Port | Note | Depth |") == len(document.parts) == 3
+    assert document.title == "Depth survey"
+
+
+def test_a_table_turned_on_its_side(read_file):
+    def page(canvas):
+        canvas.rotate(90)
+        for row, cells in enumerate([("Port", "Depth"), ("Oslo", "11")]):
+            for column, cell in enumerate(cells):
+                canvas.drawString(100 + 100 * column, -100 - 16 * row, cell)
+
+    assert read_file("a.pdf", pdf(page)).text == "| Port | Depth |\n| --- | --- |\n| Oslo | 11 |\n"
+
+
+def test_a_password_is_named_and_a_mere_restriction_is_not_one(read_file, skip_reason):
+    from reportlab.lib.pdfencrypt import StandardEncryption
+
+    assert skip_reason("a.pdf", pdf(["Secret."], encrypt="pw")).startswith("encrypted")
+    assert read_file("b.pdf", pdf(["Open."], encrypt=StandardEncryption("", "owner", canPrint=0))).text == "Open.\n"
+
+
+def test_scans_are_named_with_the_remedy(read_file, skip_reason, default_install):
+    reason = skip_reason("scan.pdf", pdf(scanned("Paid in full")))
+    assert reason.startswith("no text") and "unstructured" in reason
+    assert read_file("mixed.pdf", pdf(["Typed."], scanned("Signed"))).metadata == {"pages_without_text": [2]}
