@@ -57,7 +57,7 @@ def require(condition, message, status=400):
 
 
 class Providers:
-    """`reply(body)` writes the model's text. Each status put in `failures` answers one request. `window` is in tokens."""
+    """`reply(body)` writes the model's text. Each status in `failures` answers one request. `window` is in tokens."""
 
     def __init__(self, reply, window):
         self.reply, self.window = reply, window
