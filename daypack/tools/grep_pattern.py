@@ -14,39 +14,50 @@ from daypack.errors import InputError
 
 _ESCAPE = re.compile(r"\\[pPxuUb]\{[\w =:^!-]{1,60}\}|\\.", re.DOTALL)
 _ASSERTION = re.compile(r"\\(?:[bB<>Az]|b\{(?:start|end)(?:-half)?\})")
+_TEXT_EDGE = re.compile(r"\\[Az]")
 _NO_MULTILINE = re.compile(r"\(\?[a-zA-Z]{0,8}-[a-zA-Z]{0,8}m")
 _BLOCK = re.compile(rb".{1,1000}[^\n]*\n?", re.DOTALL)
-_BLOCKS_A_CALL = 1024
+_MOST_BYTES = 1 << 20
 
 
 class Pattern:
     def __init__(self, regex: str) -> None:
         self._regex = regex
         self._lines = _matcher(regex)
-        # Matches wherever a line does. Word boundaries go too: on non-ASCII text they force the crate's slow engine.
-        loose = _ESCAPE.sub(lambda escape: "(?:)" if _ASSERTION.fullmatch(escape[0]) else escape[0], regex)
-        self._texts = _matcher("" if _NO_MULTILINE.search(regex) else f"(?m){loose}")
+        # These match a text of many lines wherever the pattern matches one of them, and seldom elsewhere.
+        self._texts = _matcher(_over_lines(regex, _TEXT_EDGE))
+        # One non-ASCII letter sends a word boundary to the crate's slow engine, for all the rest of the text.
+        self._foreign_texts = _matcher(_over_lines(regex, _ASSERTION))
+        self._has_boundary = _over_lines(regex, _TEXT_EDGE) != _over_lines(regex, _ASSERTION)
 
     def may_match(self, texts: list[bytes]) -> Iterator[int]:
-        """The places of the texts worth a closer look."""
-        return compress(count(), self._texts(texts))
+        """The places of the files worth a closer look."""
+        if not self._has_boundary:
+            return compress(count(), self._texts(texts))
+        return (
+            place
+            for place, text in enumerate(texts)
+            if (self._texts if text.isascii() else self._foreign_texts)([text])[0]
+        )
 
     def lines(self, text: bytes) -> Iterator[int]:
         """The numbers of the matching lines."""
         number, counted = 1, 0
-        blocks = _BLOCK.findall(text)
-        for place in self.may_match(blocks):
-            number += b"".join(blocks[counted:place]).count(b"\n")
-            counted = place
-            matched = self._lines(blocks[place].removesuffix(b"\n").split(b"\n"))
-            yield from (number + offset for offset, line in enumerate(matched) if line is not None)
+        passed: list[bytes] = []
+        for blocks in _blocks(text, _MOST_BYTES):
+            number += b"".join(passed[counted:]).count(b"\n")
+            passed, counted = blocks, 0
+            for place in compress(count(), self._texts(blocks)):
+                number += b"".join(blocks[counted:place]).count(b"\n")
+                counted = place
+                matched = self._lines(blocks[place].removesuffix(b"\n").split(b"\n"))
+                yield from (number + offset for offset, line in enumerate(matched) if line is not None)
 
     def count(self, text: bytes, enough: int) -> int:
         """How many lines match. Counting may stop once there are `enough`."""
-        blocks, total = _BLOCK.findall(text), 0
-        step = min(_BLOCKS_A_CALL, 8 * enough)
-        for start in range(0, len(blocks), step):
-            if kept := "".join(filter(None, self._texts(blocks[start : start + step]))):
+        total = 0
+        for blocks in _blocks(text, 200 * enough):
+            if kept := "".join(filter(None, self._texts(blocks))):
                 matched = self._lines(kept.removesuffix("\n").split("\n"))
                 total += len(matched) - matched.count(None)
                 if total >= enough:
@@ -80,6 +91,22 @@ def compile_pattern(pattern: str, literal: bool, case: str) -> Pattern:
         raise InputError("grep matches within one line; take the line break out of the pattern, and pass context")
     ignore_case = case == "insensitive" or (case == "smart" and not any(map(str.isupper, plain)))
     return Pattern(("(?i)" if ignore_case else "") + (re.escape(pattern) if literal else pattern))
+
+
+def _over_lines(regex: str, dropped: re.Pattern[str]) -> str:
+    if _NO_MULTILINE.search(regex):
+        return ""
+    return "(?m)" + _ESCAPE.sub(lambda escape: "(?:)" if dropped.fullmatch(escape[0]) else escape[0], regex)
+
+
+def _blocks(text: bytes, size: int) -> Iterator[list[bytes]]:
+    """Blocks of whole lines: about `size` bytes of them at first, and then more and more."""
+    start = 0
+    while start < len(text):
+        size = min(size, _MOST_BYTES)
+        end = text.find(b"\n", start + size) + 1 or len(text)
+        yield _BLOCK.findall(text, start, end)
+        start, size = end, size * 8
 
 
 # For each text, the text if it matches and None if not.

@@ -26,8 +26,6 @@ BUDGET = 1_500
 # What the index has not reached is counted on the spot if it is this little, and else guessed from its bytes.
 _COUNTED_FILES, _COUNTED_BYTES = 300, 500_000
 _BYTES_A_TOKEN = 4
-# A name, a size and a line end usually cost this much.
-_TOKENS_A_LINE = 6
 
 
 class ListRequest(Request, frozen=True, kw_only=True):
@@ -90,12 +88,11 @@ def run(context: "Context", request: ListRequest) -> ListResult:
 
     if is_tree:
         tree = Tree(top, files)
-        files = tree.entries([top])
+        files = tree.entries(0)
         if request.start is None and len(files) <= budget:
-            order = tree.unfolding(budget // _TOKENS_A_LINE)
             # A top level that is too long even when all is folded goes on to be paged.
             with suppress(InputError):
-                return fit(len(order), lambda n: result(tree.entries(order[:n]), []), rendered, budget, count)
+                return fit(tree.size() + 1, lambda n: result(tree.entries(n - 1), []), rendered, budget, count)
     files.sort(key=lambda entry: place_of(entry.path))
     files = files[bisect_left(files, place_of(request.start or ""), key=lambda entry: place_of(entry.path)) :]
     return fit(len(files), lambda n: result(files[:n], files[n:]), rendered, budget, count)

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterable
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -47,25 +48,26 @@ class Tree:
         # Backwards, a folder comes before its parent.
         for folder in sorted(self._children, reverse=True)[:-1]:
             self._children[place_of(folder)[0]].append(total(folder, self._children[folder]))
+        for children in self._children.values():
+            children.sort(key=attrgetter("path"))
 
-    def unfolding(self, most: int) -> list[str]:
-        """The order in which to open folders while there is room for `most` lines: shallow first, then small."""
-        order: list[str] = []
+    def size(self) -> int:
+        """The lines below the top level when nothing is folded."""
+        return sum(len(children) for folder, children in self._children.items() if folder != self._top)
+
+    def entries(self, room: int) -> list[Entry]:
+        """The top level, with folders opened for up to `room` more lines: the shallow first, and then the small."""
+        opened: set[str] = set()
         waiting = [(0, 0, self._top)]
         while waiting:
             depth, size, folder = heapq.heappop(waiting)
-            if size > most:
+            if size > room:
                 continue
-            most -= size
-            order.append(folder)
+            room -= size
+            opened.add(folder)
             for child in self._children[folder]:
                 if child.files:
                     size = len(self._children[child.path])
                     # A chain such as src/main/java/ is one step, and a crowded folder waits its turn longer.
                     heapq.heappush(waiting, (depth + (size > 1) + size // 25, size, child.path))
-        return order
-
-    def entries(self, opened: list[str]) -> list[Entry]:
-        unfolded = set(opened)
-        shown = (child for folder in opened for child in self._children[folder] if child.path not in unfolded)
-        return sorted(shown, key=lambda entry: place_of(entry.path))
+        return [child for folder in sorted(opened) for child in self._children[folder] if child.path not in opened]

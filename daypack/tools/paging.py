@@ -26,11 +26,12 @@ def fit(
     best: Page | None = None
     fits, fits_tokens = 0, 0
     fails, fails_tokens = items + 1, 0
-    n = min(items, _FIRST_TRY)
+    n, items_a_token = min(items, _FIRST_TRY), 1.0
     while True:
         candidate = page(n)
         tokens = count(render(candidate))
         if tokens <= budget:
+            items_a_token = (n - fits) / max(tokens - fits_tokens, 1)
             best, fits, fits_tokens = candidate, n, tokens
         else:
             fails, fails_tokens = n, tokens
@@ -38,7 +39,7 @@ def fit(
         if fails - fits <= 1 or (fits > _FIRST_TRY and fits_tokens > 0.96 * budget):
             break
         if fails > items:
-            n = min(items, 16 * fits, max(fits + 1 + fits // 16, fits * budget // max(fits_tokens, 1)))
+            n = min(items, 16 * fits, fits + 1 + max(fits // 16, int((0.99 * budget - fits_tokens) * items_a_token)))
         else:
             guess = fits + int((fails - fits) * (0.98 * budget - fits_tokens) / (fails_tokens - fits_tokens))
             margin = max(1, (fails - fits) // 16)

@@ -130,3 +130,9 @@ def test_a_source_that_bounds_a_scan_is_paged(make_folder, home):
         assert not first.matches and not first.more_exact and "scans 10 bytes" in text
         last = corpus.grep(**corpus.grep(**first.next).next)
         assert ([match.path for match in last.matches], last.next) == (["4.log", "5.log"], None)
+
+
+def test_line_numbers_deep_in_a_large_file(make_corpus):
+    corpus = make_corpus({"a.log": ("filler é\n" * 99_999 + "hit\n") * 3})
+    assert [match.line for match in corpus.grep(r"\bhit\b").matches] == [100_000, 200_000, 300_000]
+    assert corpus.grep("filler", mode="count").files[0].count == 3 * 99_999

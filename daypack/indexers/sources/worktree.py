@@ -19,7 +19,11 @@ class Tracked(Struct, frozen=True):
 
 
 def enclosing_work_tree(folder: Path) -> Path | None:
-    return next((above for above in (folder, *folder.parents) if os.path.lexists(above / ".git")), None)
+    here = str(folder)
+    while not os.access(f"{here}/.git", os.F_OK):
+        if here == (here := os.path.dirname(here)):
+            return None
+    return Path(here)
 
 
 def user_files() -> tuple[list[str], str]:
