@@ -73,7 +73,7 @@ def gather(
         files.append([unit for units in cut for unit in units])
         if cut and cut[0][0].item.kind == "code":
             groups = (definitions.get(path) or Definitions((), question.names, budget)).group(cut)
-            for units in sorted(groups, key=lambda units: -max(unit.score for unit in units)):
+            for units in groups:
                 originals.check_code(units)
             code += groups
         else:

@@ -1,10 +1,10 @@
 """Code is read a definition at a time, so its statements are grouped by the definition that holds them."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
-from daypack.retriever.packing.units import Unit, tie_blocks
+from daypack.retriever.packing.units import Unit
 from daypack.text.documents import Symbol
 from daypack.text.hits import Ranked
 from daypack.text.terms import whole
@@ -14,8 +14,8 @@ Symbols = Callable[[str], Sequence[Symbol]]
 
 # A definition of any other kind that holds definitions (a class, a module) is read one member at a time.
 _ROUTINES = frozenset({"function", "method", "constructor", "macro"})
-# Past this many characters a signature has a long comment above it, and a statement gets the bare signature instead.
-_LONGEST_HEAD = 300
+_SHORTEST_PREAMBLE = 120
+# Guesses, to decide how many chunks to ask for and whether they are worth fetching.
 _TOKENS_A_LINE = 9
 _LINES_A_CHUNK = 12
 
@@ -64,33 +64,38 @@ class Definitions:
 
     def group(self, chunks: Sequence[Sequence[Unit]]) -> list[list[Unit]]:
         """Unbroken runs of units, one a definition. Outside any, and among a class's own lines, one a chunk."""
-        groups: list[list[Unit]] = []
-        last = None
+        runs: list[tuple[Symbol | None, list[Unit]]] = []
         for units in chunks:
-            for symbol, run in groupby(units, lambda unit: self._at(unit.last_line)):
-                members = list(run)
-                if symbol and symbol is last and symbol not in self._containers and members[0].before:
-                    groups[-1] += members
+            for symbol, members in groupby(units, self._owner):
+                run = list(members)
+                if symbol and runs and symbol is runs[-1][0] and symbol not in self._containers and run[0].before:
+                    runs[-1][1].extend(run)
                 else:
-                    groups.append(members)
-                last = symbol
-                for unit in members:
-                    if symbol:
-                        unit.section, unit.under = " > ".join(symbol.trail), symbol.signature
-                        unit.heading = unit.line <= symbol.start_line
-                    elif self._symbols:
-                        unit.section = ""
-                    else:
-                        unit.under = unit.item.chunk.header
-        for members in groups:
-            tie_blocks(members)
-            # The line that opens a class says nothing without the member below it.
-            if len(members) == 1 and members[0].heading and members[0].after and self._at(members[0].last_line) in self._containers:
-                members[0].needs = (members[0].after,)
-            if members[0].heading and len(members[0].text) > _LONGEST_HEAD:
-                for unit in members:
-                    unit.needs = [other for other in unit.needs if other is not members[0]]
-        return groups
+                    runs.append((symbol, run))
+        for symbol, run in runs:
+            self._label(run, symbol)
+        return [run for _, run in runs]
+
+    def _label(self, units: Sequence[Unit], symbol: Symbol | None) -> None:
+        if not symbol:
+            # Without symbols, the chunk's own section and header are all that is known.
+            for unit in units:
+                unit.section, unit.under = ("", "") if self._symbols else (unit.section, unit.item.chunk.header)
+            return
+        section = " > ".join(symbol.trail)
+        for unit in units:
+            unit.section, unit.under = section, symbol.signature
+        units[0].heading = units[0].line <= symbol.start_line
+        # A class's opening line, or a `public:`, says nothing without the member below it.
+        if symbol in self._containers and units[-1].after and sum(unit.size for unit in units) < _SHORTEST_PREAMBLE:
+            units[-1].needs = (units[-1].after,)
+
+    def _owner(self, unit: Unit) -> Symbol | None:
+        """A unit can start with a loose comment above its definition, or end with the brace that closes its class."""
+        index = bisect_left(self._starts, unit.line)
+        if index < len(self._starts) and self._starts[index] <= unit.last_line:
+            return self._symbols[index]
+        return self._at(unit.line)
 
     def _at(self, line: int) -> Symbol | None:
         index = bisect_right(self._starts, line) - 1

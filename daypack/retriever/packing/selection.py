@@ -59,7 +59,7 @@ class Selection:
                 misses = 0
                 continue
             misses += 1
-            if parts := self._offers[index].parts:
+            if (parts := self._offers[index].parts) and (limit - self.spent >= W.part_room or not self.taken):
                 self._add(parts())
             else:
                 self._missed.append(index)

@@ -14,6 +14,7 @@ from daypack.text.sentences import sentence_spans
 _SENTENCE_BYTES = 500
 # A row, statement or fenced example means little in parts, so it is cut only past this.
 _LONGEST_BLOCK = 2_000
+_LONGEST_HEAD = 300
 _FENCE = re.compile(r"^[ \t]*(```|~~~).*\n(?:.*\n)*?(?:[ \t]*\1.*|.*\Z)\n*", re.MULTILINE)
 _TABLE_RULE = re.compile(r"[ \t]*\|[ \t:|]*+-[-: \t|]*\s*\Z")
 _LINE = re.compile(r"^(?=.*\S)", re.MULTILINE)
@@ -89,6 +90,9 @@ def tie_blocks(units: Iterable[Unit]) -> None:
     """Each line needs the one that opens its block, going by indentation: a `raise` means little without its `if`."""
     opened: list[tuple[int, Unit]] = []
     for unit in units:
+        # With a long comment above it a signature costs too much, and `under` shows it bare instead.
+        if unit.heading and unit.size > _LONGEST_HEAD:
+            continue
         indent = indent_of(unit)
         sibling = None
         while opened and opened[-1][0] >= indent:

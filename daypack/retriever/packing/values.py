@@ -10,7 +10,7 @@ from math import exp, log
 
 from msgspec import Struct
 
-from daypack.retriever.packing.units import Unit
+from daypack.retriever.packing.units import Unit, tie_blocks
 from daypack.text.terms import FILLER, terms, whole, words
 
 
@@ -23,14 +23,18 @@ class Weights(Struct):
     carry: float = 0.6
     short: int = 50
     shared: float = 1.5
-    code_rank: float = 2.2
-    code_own: float = 3.0
+    code_rank: float = 3.0
+    code_own: float = 2.5
     code_name: float = 1.0
-    code_size: float = 0.5
-    code_small: int = 500
-    code_part: float = 1.5
+    code_size: float = 0.4
+    code_small: int = 800
+    code_part: float = 0.8
     code_cut: float = 0.0
     code_base: float = 0.0
+    code_incomplete: float = 0.7
+    code_stand: float = 0.7
+    code_long: float = 0.5
+    part_room: int = 100
     noise: float = 0.2
     reach: int = 3
     scatter: float = 100
@@ -133,15 +137,15 @@ def text_offers(chunks: Sequence[Sequence[Unit]], question: Question, standing: 
             yield Offer(exp(signals - W.own - W.around - W.chunk) * (150 / max(unit.size, W.short)) ** W.size, (unit,))
 
 
-def code_offers(groups: Sequence[Sequence[Unit]], question: Question, standing: Standing) -> Iterator[Offer]:
+def code_offers(definitions: Sequence[Sequence[Unit]], question: Question, standing: Standing) -> Iterator[Offer]:
     """One offer for each definition."""
-    groups = [units for units in groups if not units[0].original and any(unit.score for unit in units)]
-    found = [question.found_in("".join(unit.text for unit in units)) for units in groups]
+    definitions = [units for units in definitions if not units[0].original and any(unit.score for unit in units)]
+    found = [question.found_in("".join(unit.text for unit in units)) for units in definitions]
     shares = _Shares.by_rarity_among(found)
-    for units, held in zip(groups, found, strict=True):
+    for units, held in zip(definitions, found, strict=True):
         best = max(unit.score for unit in units)
         named = shares[question.found_in(units[0].section)]
-        signals = W.code_rank * standing(best) + W.code_own * (shares[held] - 1) + W.code_name * named + W.code_base
+        signals = W.code_rank * standing(best) + W.code_own * (shares[held] - 1) + W.code_name * named
         value = exp(signals) * (1000 / max(sum(unit.size for unit in units), W.code_small)) ** W.code_size
         parts = partial(_statement_offers, units, value, question, standing) if len(units) > 1 else None
         yield Offer(value, units, parts)
@@ -149,11 +153,12 @@ def code_offers(groups: Sequence[Sequence[Unit]], question: Question, standing: 
 
 def _statement_offers(units: Sequence[Unit], value: float, question: Question, standing: Standing) -> Iterator[Offer]:
     """The best statement is worth nearly what its definition was. A signature comes only with a statement."""
+    tie_blocks(units)
     units = units[units[0].heading :]
     found = [question.found_in(unit.text) for unit in units]
     shares = _Shares.by_rarity_among(found)
     best = standing(max(unit.score for unit in units))
     for index, unit in enumerate(units):
         near = max(shares[held] for held in found[max(0, index - 2) : index + 3])
-        signals = W.code_part * ((shares[found[index]] + near) / 2 - 1) + (standing(unit.score) - best) - W.code_cut
-        yield Offer(value * exp(signals), (unit,))
+        signals = W.code_part * ((shares[found[index]] + near) / 2 - 1) + W.code_stand * (standing(unit.score) - best) - W.code_cut
+        yield Offer(value * exp(signals) * min(1.0, 300 / unit.size) ** W.code_long, (unit,))
