@@ -27,32 +27,31 @@ class Definition(msgspec.Struct, frozen=True):
 
 @functools.cache
 def definitions(several_corpora: bool = False) -> tuple[Definition, ...]:
-    """A model pays for these on every request, so each says only what helps it make a call.
-
-    Bounds are left to the error that names them, and an argument that several tools share is described once.
-    """
     described: set[tuple[str, str]] = set()
-    found = []
-    for tool in TOOLS.values():
-        _, components = msgspec.json.schema_components([tool.request])
-        full = components[tool.request.__name__]
-        properties = {}
-        # A tool's own arguments come before those that it inherits.
-        for name in dict.fromkeys([*tool.request.__annotations__, *full["properties"]]):
-            if name in _UNLISTED:
-                continue
+    found = tuple(Definition(t.name, t.description, compact_schema(t.request, described)) for t in TOOLS.values())
+    if several_corpora:
+        for definition in found:
+            definition.schema["properties"]["corpus"] = _NAMES
+    return found
+
+
+def compact_schema(request: type[msgspec.Struct], described: set[tuple[str, str]]) -> dict[str, Any]:
+    """A model pays for this on every request, so it says only what helps to make a call.
+
+    Bounds are left to the error that names them. `described` gathers the arguments that need not be described again.
+    """
+    full = msgspec.json.schema_components([request])[1][request.__name__]
+    properties = {}
+    # A tool's own arguments come before those that it inherits.
+    for name in dict.fromkeys([*request.__annotations__, *full["properties"]]):
+        if name not in _UNLISTED:
             field = full["properties"][name]
             properties[name] = _plain_type(field)
             if (text := field.get("description")) and (name, text) not in described:
                 described.add((name, text))
                 properties[name]["description"] = text
-        if several_corpora:
-            properties["corpus"] = _NAMES
-        schema = {"type": "object", "properties": properties}
-        if full.get("required"):
-            schema["required"] = full["required"]
-        found.append(Definition(tool.name, tool.description, schema))
-    return tuple(found)
+    required = {"required": full["required"]} if full.get("required") else {}
+    return {"type": "object", "properties": properties, **required}
 
 
 def _plain_type(field: dict[str, Any]) -> dict[str, Any]:

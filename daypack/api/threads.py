@@ -13,17 +13,21 @@ from daypack.errors import UnavailableError
 # Enough that calls which wait for an index do not hold up `read`; few enough that the loop gets its turn at the GIL.
 THREADS = 16
 
-# Not anyio's default limiter, on which the stdio transport reads and writes.
-_limiter = RunVar[anyio.CapacityLimiter]("daypack threads")
+# For each event loop: places in the queue or on a thread, and the threads. The stdio transport has anyio's default.
+_limiters = RunVar[tuple[anyio.Semaphore, anyio.CapacityLimiter]]("daypack threads")
 
 Value = TypeVar("Value")
 
 
 async def in_thread(function: Callable[..., Value], *arguments: Any) -> Value:
-    limiter = _limiter.get(None)
-    if limiter is None:
-        limiter = anyio.CapacityLimiter(THREADS)
-        _limiter.set(limiter)
-    if limiter.statistics().tasks_waiting >= limits.QUEUED_REQUESTS:
-        raise UnavailableError(f"the server is at its limit of {limits.QUEUED_REQUESTS} queued requests; try again")
-    return await anyio.to_thread.run_sync(function, *arguments, limiter=limiter, abandon_on_cancel=True)
+    if _limiters.get(None) is None:
+        _limiters.set((anyio.Semaphore(THREADS + limits.QUEUED_REQUESTS), anyio.CapacityLimiter(THREADS)))
+    places, threads = _limiters.get()
+    try:
+        places.acquire_nowait()
+    except anyio.WouldBlock:
+        raise UnavailableError(f"the server has {limits.QUEUED_REQUESTS} requests queued; try again shortly") from None
+    try:
+        return await anyio.to_thread.run_sync(function, *arguments, limiter=threads, abandon_on_cancel=True)
+    finally:
+        places.release()

@@ -7,6 +7,7 @@ import msgspec
 
 from daypack import limits
 from daypack.corpus import Corpus
+from daypack.errors import InputError, LimitError
 from daypack.models.tokens import load_counter
 from daypack.service.arguments import check_remote
 from daypack.tools.registry import TOOLS
@@ -23,12 +24,20 @@ def reply(corpus: Corpus, name: str, arguments: Mapping[str, Any], chosen: Any =
     allowed = tool.budget_for(request)
     # A first guess at the cap in the caller's counting. The count of the text itself decides.
     ratio = 1 if counter is claude else 1000 / claude.count(" a" * 1000)
-    budget = min(allowed, int(limits.MCP_TOKENS * ratio))
+    cap = int(limits.MCP_TOKENS * ratio)
+    budget = min(allowed, cap)
     # A second try would rerank again, so a large block leaves room for its remarks from the start.
     if name == "pack" and budget >= 32 * _REMARK_TOKENS:
         budget -= _REMARK_TOKENS
     while True:
-        result, rendered = corpus.show(name, {**arguments, "budget": budget})
+        try:
+            result, rendered = corpus.show(name, {**arguments, "budget": budget})
+        except InputError as error:
+            # The tool's own advice, to raise the budget, cannot help.
+            if allowed > cap and "budget" in str(error):
+                limit = f"{limits.MCP_TOKENS:,} tokens"
+                raise LimitError(f"that does not fit one result's {limit}; narrow it, or leave out mode") from None
+            raise
         text = "\n".join([*remarks(name, result), _with_next(rendered, result, request.budget, chosen)])
         # No token is shorter than a byte, so most texts need no count against the cap.
         over_cap = claude.count(text) - limits.MCP_TOKENS if len(text.encode()) > limits.MCP_TOKENS // 2 else 0

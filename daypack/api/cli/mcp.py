@@ -14,6 +14,6 @@ def run(args: argparse.Namespace) -> int:
     wire = Wire()
     corpora = open_corpora(args)
 
-    from daypack.api.mcp.server import build_server
+    from daypack.api.mcp.server import build_server, opted_in
 
-    wire.serve(build_server(corpora), corpora)
+    wire.serve(build_server(corpora, opted_in()), corpora)

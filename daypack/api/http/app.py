@@ -11,10 +11,10 @@ from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, Streamable
 from starlette.exceptions import HTTPException
 
 from daypack import limits
-from daypack.api.http import reference
-from daypack.api.http.bodies import documented, gather_components, read_object, refusal, respond
+from daypack.api.http import reference, window
+from daypack.api.http.bodies import documented, read_object, refusal, respond, with_schemas
 from daypack.api.http.guard import KEYLESS, Access, Guard
-from daypack.api.mcp.server import build_server
+from daypack.api.mcp.server import build_server, opted_in
 from daypack.api.threads import in_thread
 from daypack.api.version import version
 from daypack.service import calls
@@ -38,7 +38,7 @@ def build_app(corpora: Corpora, access: Access) -> FastAPI:
     """The app starts indexing `corpora` when it starts, and closes them when it stops."""
     # Stateless, so that any replica can answer any request. The guard checks Host and Origin in the SDK's place.
     mcp = StreamableHTTPSessionManager(
-        build_server(corpora), stateless=True, json_response=True, max_request_body_size=limits.CALL_BYTES
+        build_server(corpora, opted_in()), stateless=True, json_response=True, max_request_body_size=limits.CALL_BYTES
     )
 
     @contextlib.asynccontextmanager
@@ -60,11 +60,12 @@ def build_app(corpora: Corpora, access: Access) -> FastAPI:
         exception_handlers={HTTPException: _no_such_route},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.corpora = corpora
+    app.state.corpora, app.state.window = corpora, window.Configured.load()
     app.add_middleware(Guard, access=access)
     for tool in TOOLS.values():
         _add_tool(app, corpora, tool)
     _add_status(app, corpora)
+    app.include_router(window.router)
     for path in ("/mcp", "/mcp/"):
         app.add_route(path, StreamableHTTPASGIApp(mcp), include_in_schema=False)  # type: ignore[arg-type]
     _add_reference(app, access)
@@ -108,7 +109,7 @@ def _add_status(app: FastAPI, corpora: Corpora) -> None:
 
 def _add_reference(app: FastAPI, access: Access) -> None:
     """Call this last: it fixes the OpenAPI description."""
-    spec = gather_components(app.openapi())
+    spec = with_schemas(app.openapi())
     if access.key:
         spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         spec["security"] = [{"key": []}]

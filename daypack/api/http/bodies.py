@@ -2,24 +2,22 @@
 
     @router.post("/thing", **documented(ThingRequest, Thing))
     async def thing(request: Request) -> Response:
-        asked = await read_struct(request, "thing", ThingRequest)
-        return respond(await in_worker(request, make_thing, asked))
+        asked = await read_object(request)
+        return respond(await in_thread(make_thing, asked))
 
 A route raises the `daypack.errors` family; the app turns that into a status and `{"error": "one line"}`.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from fastapi import Request, Response
 
 from daypack import limits
-from daypack.api.threads import in_thread
 from daypack.errors import InputError, LimitError
-from daypack.tools.tool import Parsed, parse_arguments
 
-Value = TypeVar("Value")
+# FastAPI's description can carry only JSON, so a route names its types by their places in this list.
+_documented: list[Any] = []
 
 
 class Failure(msgspec.Struct, frozen=True):
@@ -45,10 +43,6 @@ async def read_object(request: Request, limit: int = limits.REQUEST_BYTES) -> di
     return _decode(await read_bytes(request, limit) or b"{}")
 
 
-async def read_struct(request: Request, name: str, kind: type[Parsed]) -> Parsed:
-    return parse_arguments(name, kind, await read_object(request))
-
-
 def _decode(body: bytes | bytearray) -> dict[str, Any]:
     try:
         return msgspec.json.decode(body, type=dict[str, Any])
@@ -56,11 +50,6 @@ def _decode(body: bytes | bytearray) -> dict[str, Any]:
         raise InputError(f"the body nests more than {limits.NESTING} levels deep; flatten it") from None
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError(f"cannot read the body ({error}); send one JSON object in UTF-8") from None
-
-
-async def in_worker(request: Request, function: Callable[..., Value], *arguments: Any) -> Value:
-    """Run blocking work off the event loop, which stays free for /health."""
-    return await in_thread(function, *arguments)
 
 
 def respond(value: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
@@ -73,32 +62,32 @@ def refusal(status: int, line: str, headers: dict[str, str] | None = None) -> Re
 
 def documented(body: Any, result: Any) -> dict[str, Any]:
     """Keyword arguments for a route's decorator. `body` is None where the route takes none."""
-    (taken, given, failure), components = msgspec.json.schema_components(
-        [body, result, Failure], ref_template="#/components/schemas/{name}"
-    )
     extra: dict[str, Any] = {
         "responses": {
-            "200": {"description": "The result", **_content(given)},
-            "4XX": {"description": "Refused", **_content(failure)},
-            "503": {"description": "Busy, or a model or store cannot be had; try again", **_content(failure)},
-        },
-        "x-components": components,
+            "200": {"description": "The result", **_content(result)},
+            "4XX": {"description": "Refused", **_content(Failure)},
+            "503": {"description": "Busy, or a model or store cannot be had; try again", **_content(Failure)},
+        }
     }
     if body is not None:
-        extra["requestBody"] = {"required": True, **_content(taken)}
+        extra["requestBody"] = {"required": True, **_content(body)}
     return {"openapi_extra": extra}
 
 
-def gather_components(spec: dict[str, Any]) -> dict[str, Any]:
-    """Move the schemas that `documented` left on each operation to where their references point."""
-    schemas = spec.setdefault("components", {}).setdefault("schemas", {})
-    for operations in spec["paths"].values():
-        for operation in operations.values():
-            for name, schema in operation.pop("x-components", {}).items():
-                if schemas.setdefault(name, schema) != schema:
-                    raise TypeError(f"two different bodies are both named {name}")
+def with_schemas(spec: dict[str, Any]) -> dict[str, Any]:
+    """Fill in the schemas that `documented` named. They are made together, so that two types can share a name."""
+    operations = [operation for path in spec["paths"].values() for operation in path.values()]
+    bodies = [body for each in operations for body in (each.get("requestBody", {}), *each["responses"].values())]
+    contents = [content for body in bodies for content in body.get("content", {}).values() if "x-type" in content]
+    kinds = [_documented[content.pop("x-type")] for content in contents]
+    schemas, components = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
+    for content, schema in zip(contents, schemas, strict=True):
+        content["schema"] = schema
+    spec.setdefault("components", {}).setdefault("schemas", {}).update(components)
     return spec
 
 
-def _content(schema: dict[str, Any]) -> dict[str, Any]:
-    return {"content": {"application/json": {"schema": schema}}}
+def _content(kind: Any) -> dict[str, Any]:
+    if kind not in _documented:
+        _documented.append(kind)
+    return {"content": {"application/json": {"x-type": _documented.index(kind)}}}

@@ -1,5 +1,6 @@
 """The tools as an MCP server. The SDK's low-level server takes schemas as they are and sends each result once."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +11,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from daypack.api.failures import explain
-from daypack.api.schemas import Definition, definitions
+from daypack.api.schemas import Definition, compact_schema, definitions
 from daypack.api.threads import in_thread
 from daypack.api.version import version
 from daypack.service import calls
@@ -29,8 +30,18 @@ class Offer:
     read_only: bool = True
 
 
+def opted_in() -> list[Offer]:
+    """The tools that the operator turned on besides the six: `memory`, if DAYPACK_MEMORY names a set of notes."""
+    if not (scope := os.environ.get("DAYPACK_MEMORY")):
+        return []
+    from daypack.window.memory import DESCRIPTION, Memory, MemoryCommand
+
+    definition = Definition("memory", DESCRIPTION, compact_schema(MemoryCommand, set()))
+    return [Offer(definition, Memory(scope).call, read_only=False)]
+
+
 def build_server(corpora: Corpora, extra: Sequence[Offer] = ()) -> Server[Any]:
-    """The six tools over `corpora`, then any `extra` that the operator turned on."""
+    """The six tools over `corpora`, then any `extra`."""
 
     def offers() -> dict[str, Offer]:
         own = [Offer(each, partial(calls.show, corpora, each.name)) for each in definitions(len(corpora.names) > 1)]
