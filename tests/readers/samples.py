@@ -115,8 +115,9 @@ def odt(sections, doctype=""):
             "mimetype": kind,
             "META-INF/manifest.xml": f"<manifest:manifest {spaces}>"
             f'<manifest:file-entry manifest:full-path="/" manifest:media-type="{kind}"/></manifest:manifest>',
-            "styles.xml": f"<office:document-styles {spaces}/>",
-            "content.xml": f"{doctype}<office:document-content {spaces}><office:body><office:text>"
+            "styles.xml": f"<office:document-styles {spaces}><office:styles/></office:document-styles>",
+            "content.xml": f"{doctype}<office:document-content {spaces}><office:automatic-styles/>"
+            "<office:body><office:text>"
             f"{body.replace('&amp;outside;', '&outside;')}</office:text></office:body></office:document-content>",
         }
     )
