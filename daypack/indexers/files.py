@@ -64,15 +64,13 @@ class Files:
                 del self._derived[next(iter(self._derived))]
         return value
 
-    def stamps(self) -> dict[str, str]:
-        """The current listing's stamps. Text kept for other versions is let go."""
-        listing = self._source.listing()
+    def keep_only(self, listing: Listing) -> None:
+        """Let go of the text kept for versions that are not in this listing."""
         with self._lock:
             if listing is not self._listing:
                 stamps, self._listing = listing.stamps, listing
                 self._texts = {path: kept for path, kept in self._texts.items() if stamps.get(path) == kept[0]}
                 self._text_bytes = sum(len(text or b"") for _, text in self._texts.values())
-        return listing.stamps
 
     def text(self, path: str, stamp: str) -> bytes:
         """`document(path).text` in UTF-8 for a file of the current listing; empty if it has no text to show."""

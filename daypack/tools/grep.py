@@ -15,7 +15,7 @@ from daypack.text.documents import Symbol
 from daypack.tools.grep_pattern import Pattern, compile_pattern
 from daypack.tools.grep_scan import Scan
 from daypack.tools.paging import Start, counted, fit, footer, next_arguments, one_line, split_cursor
-from daypack.tools.read_target import symbols_of
+from daypack.tools.read_target import listed, symbols_of
 from daypack.tools.tool import Globs, Request, Tool, Where
 
 if TYPE_CHECKING:
@@ -72,10 +72,10 @@ class GrepResult(Struct, frozen=True, kw_only=True):
 
 def run(context: "Context", request: GrepRequest) -> GrepResult:
     pattern = compile_pattern(request.pattern, request.literal, request.case)
-    paths = context.visible(request.paths, request.where)
+    listing, paths = listed(context, request.paths, request.where)
     first_path, first_line = split_cursor(request.start)
     most_bytes = getattr(context.source, "scan_bytes", None)
-    scan = Scan(context.files, paths[bisect_left(paths, first_path) :], pattern, most_bytes)
+    scan = Scan(context.files, listing, paths[bisect_left(paths, first_path) :], pattern, most_bytes)
     budget, count = request.budget or BUDGET, context.counter(request).count
     lines: list[Line] = []
     files: list[MatchingFile] = []

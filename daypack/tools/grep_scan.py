@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from daypack.indexers.files import Files
+from daypack.indexers.sources.source import Listing
 from daypack.tools.grep_pattern import Pattern
 
 # One native call tests this much text, which saves a call a file and bounds what is held at once.
@@ -12,13 +13,17 @@ _BATCH_BYTES = 1 << 19
 class Scan:
     """Yields each file that may match, with its text."""
 
-    def __init__(self, files: Files, paths: Sequence[str], pattern: Pattern, most_bytes: int | None) -> None:
+    def __init__(
+        self, files: Files, listing: Listing, paths: Sequence[str], pattern: Pattern, most_bytes: int | None
+    ) -> None:
         self._files, self._paths, self._pattern, self._most_bytes = files, paths, pattern, most_bytes
+        self._stamps = listing.stamps
+        files.keep_only(listing)
         # The first file that was not read because the source bounds a scan.
         self.stopped_at: str | None = None
 
     def __iter__(self) -> Iterator[tuple[str, bytes]]:
-        stamps, text_of = self._files.stamps(), self._files.text
+        stamps, text_of = self._stamps, self._files.text
         room = self._most_bytes or float("inf")
         batch: list[tuple[str, bytes]] = []
         size = 0

@@ -11,12 +11,14 @@ from daypack.errors import InputError, NotFoundError, RefusedError, UnreadableEr
 from daypack.indexers.readers import is_extracted
 from daypack.indexers.sources.paths import clean_path
 from daypack.indexers.sources.secrets import PRIVATE_KEY, SECRET
+from daypack.indexers.sources.source import Listing
 from daypack.indexers.sources.stamps import size_in
 from daypack.models.tokens import load_counter
 from daypack.settings import DEFAULT_TOKENIZER
-from daypack.tools.list_tree import Entry, Tree, place_of, total
+from daypack.text.globs import path_filter
+from daypack.tools.list_tree import Entry, Tree, order_of, place_of, total
 from daypack.tools.paging import Start, counted, fit, footer, next_arguments, one_line
-from daypack.tools.read_target import open_document
+from daypack.tools.read_target import inside, listed, open_document
 from daypack.tools.tool import Globs, Request, Tool, Where
 
 if TYPE_CHECKING:
@@ -51,22 +53,16 @@ class ListResult(Struct, frozen=True, kw_only=True):
 def run(context: "Context", request: ListRequest) -> ListResult:
     path = clean_path(request.path or "")
     top = f"{path}/" if path else ""
-    everything = context.visible(None)
-    paths = everything[bisect_left(everything, top) : bisect_left(everything, f"{top}\U0010ffff")]
-    is_tree = not (request.paths or request.where)
+    listing, everything = listed(context)
+    paths = inside(everything, path)
+    is_tree = bool(paths or not path) and not (request.paths or request.where)
     if path and not paths:
-        is_tree = False
         is_glob = path not in everything and any(sign in path for sign in "*?[{!")
-        paths = (
-            context.visible([path]) if is_glob else [path if path in everything else open_document(context, path).path]
-        )
-    if request.paths or request.where:
-        paths = sorted(set(paths).intersection(context.visible(request.paths, request.where)))
-    files = _sized(context, paths)
-    if paths == [path] and not files:
-        # It holds a private key, and this says so.
-        open_document(context, path)
-    skipped = _skipped(context, top) if is_tree else []
+        paths = list(filter(path_filter(path), everything)) if is_glob else [_own_path(context, path)]
+    if request.where:
+        paths = sorted(set(paths).intersection(context.visible(None, request.where)))
+    files = _sized(context, listing, list(filter(path_filter(request.paths), paths)))
+    skipped = _skipped(listing, top) if is_tree and not context.scoped else []
     whole = total(top, files)
     budget, count = request.budget or BUDGET, context.counter(request).count
     if request.detailed:
@@ -93,13 +89,24 @@ def run(context: "Context", request: ListRequest) -> ListResult:
             # A top level that is too long even when all is folded goes on to be paged.
             with suppress(InputError):
                 return fit(tree.size() + 1, lambda n: result(tree.entries(n - 1), []), rendered, budget, count)
-    files.sort(key=lambda entry: place_of(entry.path))
-    files = files[bisect_left(files, place_of(request.start or ""), key=lambda entry: place_of(entry.path)) :]
+    files.sort(key=lambda entry: order_of(entry.path))
+    if request.start:
+        files = files[bisect_left(files, order_of(request.start), key=lambda entry: order_of(entry.path)) :]
     return fit(len(files), lambda n: result(files[:n], files[n:]), rendered, budget, count)
 
 
-def _sized(context: "Context", paths: list[str]) -> list[Entry]:
-    stamps, entries = context.source.listing().stamps, []
+def _own_path(context: "Context", path: str) -> str:
+    """Raises, with the reason, unless the path names a visible file."""
+    try:
+        return open_document(context, path).path
+    except UnreadableError:
+        if context.source.stamp(path) is None:
+            raise
+        return path
+
+
+def _sized(context: "Context", listing: Listing, paths: list[str]) -> list[Entry]:
+    stamps, entries = listing.stamps, []
     unindexed: dict[str, int] = {}
     for path in paths:
         stamp = stamps.get(path, "")
@@ -125,11 +132,10 @@ def _count(context: "Context", path: str) -> Entry:
     return Entry(path=path, tokens=load_counter(DEFAULT_TOKENIZER).count(text), lines=lines)
 
 
-def _skipped(context: "Context", top: str) -> list[Entry]:
-    skipped = {} if context.scoped else context.source.listing().skipped
+def _skipped(listing: Listing, top: str) -> list[Entry]:
     return [
         Entry(path=path, tokens=0, skipped=reason)
-        for path, reason in skipped.items()
+        for path, reason in listing.skipped.items()
         if path.startswith(top) and path != top and reason not in (SECRET, PRIVATE_KEY)
     ]
 

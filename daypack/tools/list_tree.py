@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Iterable
-from operator import attrgetter
 
 from msgspec import Struct
 
@@ -22,9 +21,14 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def place_of(path: str) -> tuple[str, str]:
-    """The folder that holds a file or a folder, and its name there. Entries are shown in this order."""
+    """The folder that holds a file or a folder, and its name there."""
     cut = path.rfind("/", 0, len(path) - 1) + 1
     return path[:cut], path[cut:]
+
+
+def order_of(path: str) -> tuple[str, bool, str]:
+    """Within a folder its folders come first, so that a first page shows the layout."""
+    return place_of(path)[0], not path.endswith("/"), path
 
 
 def total(path: str, entries: list[Entry]) -> Entry:
@@ -49,7 +53,7 @@ class Tree:
         for folder in sorted(self._children, reverse=True)[:-1]:
             self._children[place_of(folder)[0]].append(total(folder, self._children[folder]))
         for children in self._children.values():
-            children.sort(key=attrgetter("path"))
+            children.sort(key=lambda child: (not child.files, child.path))
 
     def size(self) -> int:
         """The lines below the top level when nothing is folded."""

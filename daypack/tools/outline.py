@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from daypack.indexers.sources.paths import clean_path
 from daypack.text.documents import Symbol
 from daypack.tools.paging import Start, counted, fit, footer, next_arguments, one_line, split_cursor
-from daypack.tools.read_target import open_document, symbols_of
+from daypack.tools.read_target import inside, open_document, symbols_of
 from daypack.tools.tool import Globs, Request, Tool, Where
 
 if TYPE_CHECKING:
@@ -53,13 +53,13 @@ class OutlineResult(Struct, frozen=True, kw_only=True):
 
 def run(context: "Context", request: OutlineRequest) -> OutlineResult:
     path = clean_path(request.path)
-    inside = f"{path}/" if path else ""
+    filtered = request.paths or request.where
     is_file = bool(path and context.source.stamp(path))
-    paths = [] if is_file else [other for other in context.visible(None) if other.startswith(inside)]
-    if path and not paths:
+    paths = [] if is_file else inside(context.visible(request.paths, request.where), path)
+    if is_file or (path and not paths and not (filtered and inside(context.visible(None), path))):
         is_file, paths = True, [open_document(context, path).path]
-    if request.paths or request.where:
-        paths = sorted(set(paths).intersection(context.visible(request.paths, request.where)))
+        if filtered and paths[0] not in context.visible(request.paths, request.where):
+            paths = []
     first_path, first_symbol = split_cursor(request.start)
     paths = paths[bisect_left(paths, first_path) :]
     budget = request.budget or BUDGET

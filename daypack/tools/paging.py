@@ -40,6 +40,8 @@ def fit(
             break
         if fails > items:
             n = min(items, 16 * fits, fits + 1 + max(fits // 16, int((0.99 * budget - fits_tokens) * items_a_token)))
+        elif not fits:
+            n = 1
         else:
             guess = fits + int((fails - fits) * (0.98 * budget - fits_tokens) / (fails_tokens - fits_tokens))
             margin = max(1, (fails - fits) // 16)

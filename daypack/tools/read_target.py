@@ -1,12 +1,16 @@
 """What a path given to `read`, `outline` or `list` names, and what to suggest when it names nothing."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from daypack.errors import NotFoundError, RefusedError, UnreadableError
 from daypack.indexers.sources.paths import clean_path
+from daypack.indexers.sources.source import Listing
 from daypack.text.documents import Document, Symbol
+from daypack.text.globs import path_filter
+from daypack.tools.tool import Globs, Where
 
 if TYPE_CHECKING:
     from daypack.tools.context import Context
@@ -29,6 +33,21 @@ def split_target(context: "Context", target: str) -> tuple[str, int | None, int 
         cut = cut or cuts[0]
         return target[:cut], None, None, target[cut + 1 :]
     return target, None, None, ""
+
+
+def listed(context: "Context", globs: Globs = None, where: Where = None) -> tuple[Listing, list[str]]:
+    """The listing and the sorted paths that pass the filters. Without a watch each listing is a scan, so take one."""
+    if where or context.scoped:
+        paths = context.visible(globs, where)
+        return context.source.listing(), paths
+    listing = context.source.listing()
+    return listing, sorted(filter(path_filter(globs), listing.stamps))
+
+
+def inside(paths: list[str], folder: str) -> list[str]:
+    """Those of the sorted paths that lie in a folder, at any depth."""
+    # "0" is the character after "/".
+    return paths[bisect_left(paths, f"{folder}/") : bisect_left(paths, f"{folder}0")] if folder else paths
 
 
 def open_document(context: "Context", path: str) -> Document:
@@ -59,7 +78,7 @@ def symbols_of(context: "Context", path: str) -> Sequence[Symbol]:
 
 def not_found(context: "Context", path: str) -> NotFoundError:
     visible = context.visible(None)
-    if not path or any(other.startswith(f"{path}/") for other in visible):
+    if not path or inside(visible, path):
         return NotFoundError(f"{path or '.'!r} is a folder; `list` and `outline` show what it holds")
     by_name: dict[str, list[str]] = {}
     for other in (*visible, *sorted({other.rpartition("/")[0] for other in visible} - {""})):

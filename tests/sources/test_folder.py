@@ -11,7 +11,15 @@ from daypack.indexers.sources.source import Policy
 # Not a key: only the shape of one.
 KEY = "-----BEGIN RSA PRIVATE" + " KEY-----\n" + ("QUJD" * 16 + "\n") * 3 + "-----END RSA PRIVATE KEY-----\n"
 SECRETS = [".env", "app/.ENV.production", "prod.env", "id_ed25519", ".aws/config", ".npmrc", "credentials.json"]
-ORDINARY = [".env.example", ".env.local.sample", "secrets.py", "id_rsa.pub", "credentials/client.go", "environment.md"]
+ORDINARY = [
+    ".env.example",
+    ".env.local.sample",
+    "example.env",
+    "secrets.py",
+    "id_rsa.pub",
+    "credentials/client.go",
+    "environment.md",
+]
 
 
 def test_secrets_are_told_by_name(make_folder, source):

@@ -1,4 +1,5 @@
 import contextlib
+import errno
 import os
 import shutil
 import sys
@@ -145,3 +146,16 @@ def test_an_overflowing_queue_loses_nothing(make_folder, source):
         os.utime(f"{root}/a"), os.utime(f"{root}/b")
     (root / "late").write_text("x")
     assert "late" in folder.listing().stamps
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="inotify")
+def test_running_out_of_watches_falls_back_to_scanning(make_folder, source, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("inotify_simple.INotify.add_watch", refuse)
+    root = make_folder({"d/a": "x"})
+    folder = source(root)
+    for name in "bcd":
+        (root / "d" / name).write_text("x")
+        assert f"d/{name}" in folder.listing().stamps

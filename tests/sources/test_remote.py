@@ -57,6 +57,12 @@ def test_a_url_cannot_be_an_option_or_name_a_program(source, url):
         source(url)
 
 
+def test_a_malformed_password_is_not_echoed(source):
+    with pytest.raises(InputError, match="%2F") as error:
+        source("file://me:open/sesame@/project")
+    assert "sesame" not in str(error.value)
+
+
 @pytest.fixture
 def host(origin, monkeypatch):
     """The origin over HTTP on loopback, behind a password."""

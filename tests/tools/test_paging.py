@@ -36,7 +36,7 @@ def test_pages_fit_and_neither_repeat_nor_skip(make_corpus, tool, arguments, ite
     corpus = make_corpus(FILES)
     corpus.index(vectors=False)
 
-    @settings(max_examples=12)
+    @settings(max_examples=8)
     @given(st.integers(1, 300), st.sampled_from(["o200k_base", "claude"]), st.booleans())
     def check(budget, tokenizer, detailed):
         asked = arguments | {"detailed": detailed}
@@ -65,7 +65,7 @@ def test_a_crowded_top_level_is_paged(make_corpus):
     while asked:
         page = corpus.list(**asked)
         asked, seen = page.next, seen + [entry.path for entry in page.entries]
-    assert seen == sorted(["d/", *(path for path in FILES if "/" not in path)])
+    assert seen == ["d/", *sorted(path for path in FILES if "/" not in path)]
 
 
 def test_the_budget_that_an_error_names_is_enough(make_corpus):

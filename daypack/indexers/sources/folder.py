@@ -39,18 +39,11 @@ class Folder:
             changed = self._watch.drain() if self._watch and identity == self._identity else None
             # Set aside, so that an interrupted update is followed by a new walk.
             walk, self._walk = self._walk, None
-            if walk is None or changed is None or self._visibility.outside_changed():
-                walk = self._new_walk()
-            elif not changed and not walk.unsettled and self._listing:
-                self._walk = walk
-                return self._listing
-            elif not walk.update(changed | walk.unsettled):
+            if walk is None or changed is None or self._visibility.outside_changed() or not walk.update(changed):
                 walk = self._new_walk()
             if self._watch and not self._watch.complete:
                 self.close()
-            if (listing := walk.listing()) != self._listing or self._listing is None:
-                self._listing = listing
-            self._walk, self._identity = walk, identity
+            self._walk, self._identity, self._listing = walk, identity, walk.listing(self._listing)
             return self._listing
 
     def stamp(self, path: str) -> str | None:

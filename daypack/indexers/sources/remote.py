@@ -52,6 +52,8 @@ def open_remote(url: str, ref: str | None, policy: Policy, home: Path) -> Folder
 
 def _split_credentials(url: str) -> tuple[str, str]:
     """Over HTTP the user name is often the token itself; over SSH it is needed, and no secret."""
+    if re.match(r"\w+://[^/@:\[]*:(?![0-9]*/)[^/@]*/.*@", url):
+        raise InputError("the URL's password seems to hold a slash; write that as %2F")
     if found := re.fullmatch(r"(https?://)([^/]*)@(.*)", url, re.DOTALL | re.IGNORECASE):
         return found[1].lower() + found[3], found[2]
     return re.sub(r"^(\w+://[^/:@]*):[^/]*@", r"\1@", url), ""

@@ -17,7 +17,7 @@ _ENDINGS = (".env", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".kdbx", ".keyt
 _BEGINNINGS = (".env.", ".env-", ".env_", ".envrc.", "client_secret_")
 _IN_FOLDERS = ("/.docker/config.json", "/.kube/config", "/gh/hosts.yml", "/.composer/auth.json")
 _FOLDERS = ("/.ssh/", "/.gnupg/", "/.aws/")
-_TEMPLATE = re.compile(r"[._-](example|sample|template|tmpl|tpl|dist|defaults|schema)(?![a-z])")
+_TEMPLATE = re.compile(r"(?:^|[._-])(example|sample|template|tmpl|tpl|dist|defaults|schema)(?![a-z])")
 # Too often innocent (certificates, slides) to judge by name, so these are opened while listing.
 KEY_ENDINGS = (".pem", ".key")
 

@@ -34,20 +34,28 @@ class Walk:
         self._waiting: list[tuple[str, Scope]] = []
         # Paths whose stamps will change with no event to say so.
         self.unsettled: set[str] = set()
+        self._listing: Listing | None = None
         visibility.start_walk()
         self._waiting.append(("", visibility.top()))
         self._descend()
 
-    def listing(self) -> Listing:
-        return Listing(dict(self._stamps), dict(self._skipped))
+    def listing(self, earlier: Listing | None) -> Listing:
+        """`earlier` itself, if nothing differs from it."""
+        if self._listing is None:
+            same = earlier == Listing(self._stamps, self._skipped)
+            self._listing = earlier if earlier and same else Listing(dict(self._stamps), dict(self._skipped))
+        return self._listing
 
     def update(self, paths: set[str]) -> bool:
-        """Look again at these paths. False if the change calls for a new walk."""
-        self.unsettled = set()
+        """Look again at these paths and the unsettled ones. False if the change calls for a new walk."""
+        paths, self.unsettled = paths | self.unsettled, set()
+        if not paths:
+            return True
         paths = {path.rpartition("/")[0] if path.rpartition("/")[2] in RULE_NAMES else path for path in paths}
         paths = {path.rstrip("/") for path in paths}
         if "" in paths:
             return False
+        before = self._state_of(paths)
         if folders := tuple(f"{path}/" for path in paths if f"{path}/" in self._scopes):
             for table in (self._stamps, self._skipped, self._scopes):
                 for path in [path for path in table if path.startswith(folders)]:
@@ -60,8 +68,15 @@ class Walk:
             folder = path[: -len(name)]
             if scope := self._scopes.get(folder):
                 self._visit(scope, folder, name, os.path.isdir(file := self._base + path) and not os.path.islink(file))
+        # An ignored log that is written all the time should not cost a copy of the listing.
+        if folders or self._waiting or self._state_of(paths) != before:
+            self._listing = None
         self._descend()
         return True
+
+    def _state_of(self, paths: set[str]) -> list[object]:
+        skipped = self._skipped.get
+        return [(self._stamps.get(path), skipped(_printable(path)), skipped(f"{path}/")) for path in paths]
 
     def _descend(self) -> None:
         while self._waiting:
