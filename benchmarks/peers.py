@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 DAYPACK = [sys.executable, "-m", "daypack"]
 # Once models are on disk, no side should spend its time asking the hub about them.
 OFFLINE = {"HF_HUB_OFFLINE": "1"}
+# uv installs no bytecode. Unless the warm-up run may write it, every timed start compiles its libraries again.
+_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
 _SAMPLE_SECONDS = 0.05
 
 Command = Sequence[str | Path]
@@ -31,7 +33,7 @@ def _started(command: Command, environment: dict[str, str]) -> Iterator[subproce
     with (
         tempfile.TemporaryFile("w+") as errors,
         subprocess.Popen(
-            command, env=os.environ | environment, stdout=subprocess.PIPE, stderr=errors, text=True
+            command, env=os.environ | _BYTECODE | environment, stdout=subprocess.PIPE, stderr=errors, text=True
         ) as process,
     ):
         yield process
