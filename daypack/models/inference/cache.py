@@ -1,5 +1,7 @@
 """Built models, one folder each under `home/models`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from daypack import limits
@@ -11,46 +13,49 @@ from daypack.models.names import ModelName, Role
 def load_encoder(name: ModelName, role: Role, models: Path) -> Encoder | None:
     """Build the model if it is absent or damaged. None if it is not one that the built-in graphs compute."""
     folder = models / f"{role}-{name.key}"
-    return open_encoder(folder) or _build_once(name, role, folder)
+    return open_encoder(folder) or _prepare(name, role, folder)
 
 
-def _build_once(name: ModelName, role: Role, folder: Path) -> Encoder | None:
-    import filelock
-
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(folder / "lock", timeout=limits.LOCK_SECONDS):
-            # Another process may have built it while this one waited.
-            if encoder := open_encoder(folder):
-                return encoder
-            for draft in folder.glob(".*.draft"):
-                draft.unlink()
-            return open_encoder(folder) if _build(name, role, folder) else None
-    except filelock.Timeout:
-        raise UnavailableError(f"another process is still preparing {name}: try again when it is done") from None
-    except OSError as error:
-        remedy = "free some space, or set DAYPACK_HOME to a folder that can be written"
-        raise UnavailableError(f"cannot keep {name} in {folder.parent} ({error.strerror}): {remedy}") from error
-
-
-def _build(name: ModelName, role: Role, folder: Path, download_again: bool = False) -> bool:
+def _prepare(name: ModelName, role: Role, folder: Path, download_again: bool = False) -> Encoder | None:
     from daypack.models.hub import fetch
     from daypack.models.inference.build import build
     from daypack.models.inference.checkpoint import SETTINGS, WEIGHTS, read_checkpoint
 
     try:
         if not read_checkpoint(fetch(name, SETTINGS, again=download_again), role):
-            return False
+            return None
         source = fetch(name, [*SETTINGS, WEIGHTS], again=download_again)
         model = read_checkpoint(source, role)
         if not model or not (source / WEIGHTS).is_file():
-            return False
-        build(name, model, folder)
-    except (DaypackError, OSError):
+            return None
+        with _sole_builder(name, folder):
+            # Another process may have built it while this one waited.
+            if encoder := open_encoder(folder):
+                return encoder
+            build(name, model, folder)
+            return open_encoder(folder)
+    except DaypackError:
         raise
     except Exception as error:  # tokenizers, safetensors and onnxruntime share no narrower class
         if name.folder or download_again:
             reason = str(error).partition("\n")[0]
-            raise InputError(f"the files of {name} are damaged ({reason}): get a fresh copy of the model") from error
-        return _build(name, role, folder, download_again=True)
-    return True
+            raise InputError(f"the files of {name} cannot be read ({reason}): get a fresh copy of the model") from error
+        return _prepare(name, role, folder, download_again=True)
+
+
+@contextmanager
+def _sole_builder(name: ModelName, folder: Path) -> Iterator[None]:
+    import filelock
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(folder / "lock", timeout=limits.LOCK_SECONDS):
+            # Left by a builder that was killed.
+            for draft in folder.glob(".*.draft"):
+                draft.unlink()
+            yield
+    except filelock.Timeout:
+        raise UnavailableError(f"another process is still preparing {name}: try again when it is done") from None
+    except OSError as error:
+        remedy = "free some space, or set DAYPACK_HOME to a folder that can be written"
+        raise UnavailableError(f"cannot keep {name} in {folder.parent} ({error.strerror}): {remedy}") from error

@@ -55,10 +55,13 @@ class Encoder:
         self.english_only = manifest.english_only
         self._prompts = manifest.prompts
         self._cores = usable_cores()
-        self._encode = open_tokenizer(folder / TOKENIZER, manifest.max_tokens)
         table = np.asarray(np.load(folder / TABLE, mmap_mode="r"))
         self._dimensions = table.shape[1]
-        self._network = Network(folder / GRAPH, table)
+        # These two are nearly all of the load time, and both release the GIL.
+        with ThreadPoolExecutor(1) as thread:
+            encode = thread.submit(open_tokenizer, folder / TOKENIZER, manifest.max_tokens)
+            self._network = Network(folder / GRAPH, table)
+        self._encode = encode.result()
 
     def embed(self, texts: Sequence[str], query: bool = False) -> Floats:
         prompt = self._prompts["query" if query else "document"]
@@ -98,4 +101,4 @@ def open_encoder(folder: Path) -> Encoder | None:
 
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
