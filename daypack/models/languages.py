@@ -22,8 +22,8 @@ def knows_only_english(name: ModelName, folder: Path) -> bool:
     if not (vocabulary := folder / "tokenizer.json").is_file():
         return is_named_english(str(name))
     encode = open_tokenizer(vocabulary)
-    # An English vocabulary spells Russian letter by letter; a multilingual one has its words.
-    return len(encode(_ENGLISH_WORDS).ids) <= 7 and len(encode("правительство государства").ids) > 8
+    # An English vocabulary spells Russian in scraps; a multilingual one has its words.
+    return len(encode(_ENGLISH_WORDS).ids) <= 7 and len(encode("правительство государства").ids) > 5
 
 
 def is_named_english(model: str) -> bool:

@@ -16,6 +16,14 @@ SETTINGS = ["*config*.json", "modules.json", "README.md", "tokenizer.json"]
 WEIGHTS = "model.safetensors"
 # Larger models are slow on any CPU, and belong on the path that can use a GPU.
 _MAX_HIDDEN_SIZE = 1024
+# What sentence-transformers saves for a plain model. Any other option that is set may change the input or the output.
+_PLAIN_OPTIONS: dict[str, list[object]] = {
+    "transformer_task": ["feature-extraction", "sequence-classification"],
+    "module_output_name": ["token_embeddings", "scores"],
+    "modality_config": [
+        {"text": {"method": "forward", "method_output_name": output}} for output in ("last_hidden_state", "logits")
+    ],
+}
 
 
 class Checkpoint(msgspec.Struct, frozen=True):
@@ -44,7 +52,10 @@ def read_checkpoint(folder: Path, role: Role) -> Checkpoint | None:
 
     config = _plain_config(read("config.json"))
     sentence, extra = read("sentence_bert_config.json"), read("config_sentence_transformers.json")
-    if config is None or sentence.get("do_lower_case") or not (folder / "tokenizer.json").is_file():
+    options = {key: value for key, value in sentence.items() if value and key != "max_seq_length"}
+    if config is None or any(value not in _PLAIN_OPTIONS.get(key, []) for key, value in options.items()):
+        return None
+    if not (folder / "tokenizer.json").is_file():
         return None
     trained = sentence.get("max_seq_length") or read("tokenizer_config.json").get("model_max_length") or MAX_TOKENS
     max_tokens = int(min(MAX_TOKENS, trained, config["max_position_embeddings"]))
