@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -64,9 +65,10 @@ def _load(kind: str, name: ModelName) -> tuple[Any, bool]:
     if not any((folder / file).is_file() for file in ("config.json", "modules.json")):
         raise InputError(f"{name} holds no config.json: name a model saved by sentence-transformers or transformers")
     try:
-        import sentence_transformers
-        import torch
-        import transformers
+        # By name, so that type checking gives the same result with and without the extra.
+        sentence_transformers, torch, transformers = map(
+            import_module, ("sentence_transformers", "torch", "transformers")
+        )
     except ImportError:
         raise InputError(f"{name} needs sentence-transformers: install Daypack with its `transformers` extra") from None
     transformers.logging.disable_progress_bar()
