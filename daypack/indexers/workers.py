@@ -143,7 +143,7 @@ def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Parsing makes many short-lived objects and few cycles.
     gc.set_threshold(100_000)
-    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    requests, replies = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     # Whatever a library prints must not reach the pipe.
     os.dup2(2, 1)
     while requests.peek(1):

@@ -56,7 +56,7 @@ def analyse(text: str, languages: Sequence[str], weights: Weights) -> Query:
         path_terms=stubs | weighted,
         names={whole(word): 1.0 for word in telling if len(telling) == 1 or _is_identifier(word, written[0])}
         | ({whole(written[-1]): 1.0} if written and not any(map(str.isspace, text.strip())) else {}),
-        bare=not any(len(word) > 1 or not word.isascii() for word in telling),
+        bare=all(word.lower() in FILLER or (len(word) == 1 and word.isascii()) for word in written),
     )
 
 

@@ -71,7 +71,7 @@ class Matrix:
         bits = np.packbits(query > self._centre)[None]
         distances = np.asarray(numkong.cdist(bits, self._bits[: self.size], "hamming", dtype="uint1"))[0]
         distances = np.where(allowed, distances, np.iinfo(np.int16).max).astype(np.int16)
-        furthest = np.searchsorted(np.cumsum(np.bincount(distances)), min(count, np.count_nonzero(allowed)))
+        furthest = np.searchsorted(np.cumsum(np.bincount(distances)), min(count, int(np.count_nonzero(allowed))))
         return np.flatnonzero(distances <= furthest)
 
     def cosines(self, vector: Vectors, keys: Collection[int]) -> dict[int, float]:

@@ -103,7 +103,8 @@ def _unicode_finder(pattern: str) -> Callable[[str], list[str]]:
     # The standard library's \w leaves out combining marks, which would cut Hindi and Thai words to pieces.
     import regex
 
-    return regex.compile(pattern).findall
+    find: Callable[[str], list[str]] = regex.compile(pattern).findall
+    return find
 
 
 def _grams(run: str, size: int) -> list[str]:

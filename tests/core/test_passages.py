@@ -1,0 +1,45 @@
+import pytest
+
+import daypack
+from daypack.errors import InputError
+
+FILLER = [{"path": f"other/{n}.md", "text": f"Desk {n} stands by window {n * 7}. " * 20} for n in range(8)]
+ANSWER = {"path": "terms.md", "text": "Refunds are paid within 30 days.", "start_line": 41, "page": 3, "score": 0.2}
+
+
+def test_the_best_passage_is_packed_with_its_own_lines():
+    result = daypack.pack("How soon are refunds paid?", [*FILLER, ANSWER], budget=80)
+    assert result.tokens <= 80
+    assert result.stages == ["words", "embeddings", "rerank"]
+    best = max(result.passages, key=lambda passage: passage.score)
+    assert (best.path, best.start_line, best.page, best.text) == ("terms.md", 41, 3, ANSWER["text"])
+    assert {drop.path for drop in result.dropped} | {p.path for p in result.passages} >= {p["path"] for p in FILLER}
+
+
+def test_passages_of_one_file_stay_apart():
+    second = {"path": "terms.md", "text": "Refunds need a receipt.", "start_line": 90}
+    for mode in ("auto", "retrieve"):
+        result = daypack.pack("refunds", [second, ANSWER], mode=mode, effort="fast")
+        assert [(p.start_line, p.end_line) for p in result.passages] == [(41, 41), (90, 90)]
+
+
+def test_a_copy_is_dropped_even_when_all_would_fit():
+    result = daypack.pack("refunds", [ANSWER, {**ANSWER, "path": "copy.md"}], effort="fast")
+    assert len(result.passages) == 1
+    assert "duplicate" in result.dropped[0].reason
+
+
+def test_hits_are_passages_too(make_corpus):
+    hits = make_corpus({"a.md": "\n\nRefunds are paid within 30 days.\n"}).search("refunds", effort="fast").hits
+    assert [(hit.path, hit.start_line) for hit in daypack.rank("refunds", hits, effort="fast")] == [("a.md", 3)]
+
+
+@pytest.mark.parametrize("passages", [[{"text": "no path"}], ["bare text"], "text"])
+def test_a_malformed_passage_is_named(passages):
+    with pytest.raises(InputError, match="passages"):
+        daypack.pack("refunds", passages)
+
+
+def test_the_package_exports_only_its_public_names():
+    assert sorted(daypack.__all__) == ["Corpus", "DaypackError", "pack", "rank"]
+    assert all(getattr(daypack, name) for name in daypack.__all__)

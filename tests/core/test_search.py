@@ -1,0 +1,153 @@
+import pytest
+
+from daypack import Corpus
+from daypack.errors import InputError, LimitError, NotFoundError
+from daypack.settings import DEFAULT_EMBEDDER
+
+HANDBOOK = {
+    "leave.md": "# Leave\n\nStaff get 28 days of paid holiday each year. Unused days expire in March.\n",
+    "cars.md": "# Vehicles\n\nThe automobile must be serviced by a mechanic every 10,000 kilometres.\n",
+    "food.md": "# Canteen\n\nLunch is served from noon. Soup and bread are free.\n",
+    "src/retry.py": "def backoff_delay(attempt):\n    '''Seconds to wait before a retry.'''\n    return 2 ** attempt\n",
+    "src/client.py": "from retry import backoff_delay\n\n\ndef send():\n    backoff_delay(1)\n    backoff_delay(2)\n",
+    "tests/test_retry.py": "def test_backoff_delay():\n    '''Seconds to wait before a retry.'''\n    assert backoff_delay(1)\n",
+}  # fmt: skip
+
+
+def paths(result):
+    return [hit.path for hit in result.hits]
+
+
+@pytest.mark.parametrize(
+    ("effort", "stages"),
+    [
+        ("fast", ["words"]),
+        ("balanced", ["words", "embeddings"]),
+        ("thorough", ["words", "embeddings", "rerank"]),
+        ("auto", ["words", "embeddings", "rerank"]),
+    ],
+)
+def test_each_effort_runs_its_stages(make_corpus, effort, stages):
+    result = make_corpus(HANDBOOK).search("how many days of holiday do staff get", effort=effort)
+    assert result.stages == stages
+    hit = result.hits[0]
+    assert (hit.path, hit.start_line, hit.end_line, hit.text) == ("leave.md", 1, 3, HANDBOOK["leave.md"].rstrip())
+
+
+def test_embeddings_find_what_shares_no_word_on_a_folder_never_indexed(make_corpus):
+    corpus = make_corpus(HANDBOOK)
+    assert paths(corpus.search("garage repair interval", effort="fast")) == []
+    assert paths(corpus.search("garage repair interval"))[0] == "cars.md"
+
+
+@pytest.mark.parametrize("query", ["backoff_delay", "backoffDelay", "retry.backoff_delay"])
+def test_a_name_finds_its_definition_before_its_uses(make_corpus, query):
+    assert paths(make_corpus(HANDBOOK).search(query, effort="fast"))[0] == "src/retry.py"
+
+
+def test_tests_rank_lower_unless_asked_for(make_corpus):
+    corpus = make_corpus(HANDBOOK)
+    assert paths(corpus.search("seconds to wait before a retry", effort="fast"))[0] == "src/retry.py"
+    assert paths(corpus.search("test of the wait before a retry", effort="fast"))[0] == "tests/test_retry.py"
+
+
+@pytest.mark.parametrize("effort", ["fast", "auto"])
+@pytest.mark.parametrize("query", ["INC-0042", "3.11.7", "@acme/ui-kit", "C++", "a AND (b", '"', "=>", "x[0]"])
+def test_odd_queries_find_the_file_with_that_exact_text(make_corpus, query, effort):
+    near = "INC 0042 and INC-0043, version 3.11 or 7, the acme ui kit, plain C, a and b, x 0. " * 3
+    files = {f"near{n}.txt": f"Page {n}. {near}" for n in range(25)}
+    corpus = make_corpus(files | {"exact.txt": f"The notes mention {query} once, among many other things.\n"})
+    assert paths(corpus.search(query, effort=effort))[0] == "exact.txt"
+
+
+def test_a_filter_applies_before_the_top_is_cut(make_corpus):
+    files = {f"big/{n}.txt": f"deploy deploy deploy {n}" for n in range(250)}
+    corpus = make_corpus(files | {"small/note.txt": "A long note on many things, which names a deploy only once."})
+    assert paths(corpus.search("deploy", paths="small", effort="fast")) == ["small/note.txt"]
+    assert paths(corpus.search("deploy", paths=["*.txt", "!big/**"], effort="balanced")) == ["small/note.txt"]
+    assert paths(corpus.search("deploy", paths="nowhere")) == []
+
+
+def test_the_source_ranks_above_its_minified_copy(make_corpus):
+    source = "export function debounceClicks(handler, wait) {\n  return setTimeout(handler, wait);\n}\n"
+    corpus = make_corpus({"app.js": source, "bundle.js": " ".join(source.split()) * 4000})
+    result = corpus.search("debounce clicks")
+    assert paths(result)[0] == "app.js"
+    assert all(len(hit.text) < 3000 for hit in result.hits)
+    assert corpus.index().coverage.chunk_vectors == 1
+
+
+def test_explained_shares_add_up_to_the_score(make_corpus):
+    for hit in make_corpus(HANDBOOK).search("paid holiday", explain=True).hits:
+        assert sum(hit.signals.values()) == pytest.approx(hit.score, abs=0.002)
+
+
+def test_like_finds_similar_text_and_not_the_example(make_corpus):
+    corpus = make_corpus(HANDBOOK | {"old.md": "# Time off\n\nStaff get 25 days of paid holiday.\n"})
+    found = paths(corpus.search(like="leave.md:3"))
+    assert found[0] == "old.md"
+    assert "leave.md" not in found
+    with pytest.raises(InputError, match="has 3 lines"):
+        corpus.search(like="leave.md:90")
+
+
+def test_pages_under_a_budget_neither_repeat_nor_skip(make_corpus):
+    corpus = make_corpus({f"{n}.txt": f"Note {n} on the rollout. " + "It goes on. " * n for n in range(30)})
+    arguments, seen = {"query": "rollout", "k": 25, "effort": "fast", "budget": 200}, []
+    while arguments:
+        result = corpus.call("search", arguments)
+        seen += paths(result)
+        arguments = result.next
+    assert seen == paths(corpus.search("rollout", k=25, effort="fast"))
+
+
+@pytest.mark.parametrize("effort", ["fast", "auto"])
+def test_nonsense_is_not_a_confident_match(make_corpus, effort):
+    corpus = make_corpus(HANDBOOK, embedder=DEFAULT_EMBEDDER)
+    assert corpus.search("how many days of holiday do staff get", effort=effort).match == "good"
+    assert corpus.search("which enzyme unwinds DNA each year", effort=effort).match != "good"
+    assert corpus.search("xqzzy vlorp", effort=effort).match == "none"
+    block = corpus.pack("xqzzy vlorp", mode="retrieve", effort=effort)
+    assert block.passages == []
+
+
+def test_a_model_that_cannot_be_had_leaves_an_answer_from_words(make_corpus, monkeypatch, tmp_path):
+    from subprocess import run
+    from sys import executable
+
+    root = make_corpus(HANDBOOK).root
+    for name, value in {"HF_HUB_OFFLINE": "1", "HF_HOME": tmp_path / "hub", "DAYPACK_HOME": tmp_path / "home"}.items():
+        monkeypatch.setenv(name, str(value))
+    done = run([executable, "-m", "daypack", "search", "paid holiday", "-C", root], capture_output=True, text=True)
+    assert done.returncode == 0
+    assert "leave.md:1" in done.stdout
+    assert "words and structure alone" in done.stdout
+
+
+def test_bad_input_names_its_cause(make_corpus, tmp_path):
+    corpus = make_corpus(HANDBOOK)
+    with pytest.raises(NotFoundError, match="no folder"):
+        Corpus.open(tmp_path / "absent")
+    with pytest.raises(InputError, match="empty"):
+        corpus.search("  ")
+    with pytest.raises(InputError, match="effort"):
+        corpus.search("a", effort="great")
+    with pytest.raises(InputError, match="no argument 'path'"):
+        corpus.search("a", path="src")
+    with pytest.raises(LimitError, match="20,000"):
+        corpus.search("a " * 20_000)
+    with pytest.raises(InputError, match="cannot hold the question"):
+        corpus.pack("how many days of holiday do staff get", budget=3)
+
+
+def test_an_empty_folder_is_an_empty_result(make_corpus):
+    corpus = make_corpus({})
+    assert (corpus.search("anything").hits, corpus.search("anything").match) == ([], "none")
+    assert corpus.pack("anything").passages == []
+    assert corpus.index().files == 0
+
+
+def test_one_query_spans_joined_corpora(make_corpus):
+    parts = {"hr": make_corpus({"a.md": "Holiday is 28 days."}), "ops": make_corpus({"a.md": "Holiday cover rota."})}
+    with Corpus.join(parts) as both:
+        assert sorted(paths(both.search("holiday", effort="fast"))) == ["hr/a.md", "ops/a.md"]
