@@ -8,10 +8,13 @@ from typing import Any
 
 from daypack import limits
 from daypack.corpus import Corpus
-from daypack.errors import InputError, NotFoundError, UnavailableError
+from daypack.errors import InputError, LimitError, NotFoundError, UnavailableError
 
 Opener = Callable[[], Corpus]
 Choice = tuple[str, ...]
+
+# Each set of corpora that is spanned has an index of its own, and callers could ask for every subset.
+SPANS = 32
 
 
 class Corpora:
@@ -63,6 +66,9 @@ class Corpora:
     def _starting(self, choice: Choice) -> "Future[Corpus]":
         with self._lock:
             future = self._started.get(choice)
+            spans = sum(len(other) > 1 for other in self._started)
+            if future is None and 1 < len(choice) < len(self._held) and spans >= SPANS:
+                raise LimitError(f"the server spans at most {SPANS} sets of corpora; name one corpus, or none")
             # A clone that failed, perhaps for want of a network, is tried again.
             if future is None or (future.done() and not _succeeded(future)):
                 future = self._started[choice] = Future()

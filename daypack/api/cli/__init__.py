@@ -4,6 +4,8 @@ A command's module has `add_arguments(parser)` and `run(args) -> int`, and is im
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -37,6 +39,10 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        # The process is ours. Imports make many objects and no garbage, and a last collection only delays the exit.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     streams.prepare()
     try:
         status = _run(list(sys.argv[1:] if argv is None else argv))
