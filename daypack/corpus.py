@@ -100,23 +100,39 @@ class Corpus:
             raise InputError("there is no corpus to join; give at least one")
         joined = Joined({name: corpus.source for name, corpus in corpora.items()})
         joined.key += repr(sorted((name, corpus._policy) for name, corpus in corpora.items()))
-        return cls(joined, next(iter(corpora.values())).settings)
+        whole = cls(joined, next(iter(corpora.values())).settings)
+        whole._context.indexer.contexts.members = {name: c._context.indexer.contexts for name, c in corpora.items()}
+        return whole
 
-    def index(self, vectors: bool = True) -> Status:
-        """Write every layer, or only words and structure. It carries on from wherever an earlier run stopped."""
+    def index(
+        self,
+        vectors: bool = True,
+        *,
+        context: str | None = None,
+        dry_run: bool = False,
+        context_calls: int | None = None,
+        context_window: int | None = None,
+    ) -> Status:
+        """Write every layer, or only words and structure. It carries on from wherever an earlier run stopped.
+
+        `context="PROVIDER:MODEL"` has that model place each chunk in its document: see docs/chunk-context.md.
+        """
         indexer = self._context.indexer
+        writing = indexer.contexts.prepare(context, dry_run, context_calls, context_window)
 
         def run() -> Status:
             indexer.words.refresh()
-            notes = []
+            report = indexer.contexts.write(writing) if writing else None
+            notes = report.notes() if report else []
+            indexer.contexts.apply()
             try:
-                if vectors:
+                if vectors and not dry_run:
                     indexer.vectors.fill()
             except DamagedError:
                 raise
             except UnavailableError as error:
                 notes.append(f"no more vectors were written: {error}")
-            return status(self._context, notes)
+            return replace(status(self._context, notes), contexts=report)
 
         return indexer.rebuilding(run)
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from daypack import limits
 from daypack.indexers.background import Background
+from daypack.indexers.contexts.layer import ContextLayer
 from daypack.indexers.parsing import Parser
 from daypack.indexers.sources.source import Source
 from daypack.indexers.vectors import VectorLayers
@@ -20,7 +21,8 @@ Result = TypeVar("Result")
 class Indexer:
     def __init__(self, source: Source, store: Store, parser: Parser, models: Models, progress: Progress) -> None:
         self._store, self.parser = store, parser
-        self.words = WordsLayer(source, store, parser, progress)
+        self.contexts = ContextLayer(source, store, parser, models.settings.home, progress)
+        self.words = WordsLayer(source, store, parser, self.contexts, progress)
         self.vectors = VectorLayers(store, models, progress)
         self.background = Background()
 
@@ -32,6 +34,7 @@ class Indexer:
         def work(go_on: Callable[[], bool]) -> None:
             self.rebuilding(self.words.refresh)
             self.parser.warm_up()
+            self.rebuilding(lambda: self.contexts.apply(go_on))
             self.rebuilding(lambda: self.vectors.fill(go_on))
 
         self.background.start(work)

@@ -8,6 +8,7 @@ from concurrent.futures import Future, wait
 from msgspec.structs import replace
 
 from daypack.errors import NotFoundError, RefusedError, UnreadableError
+from daypack.indexers.contexts.layer import ContextLayer
 from daypack.indexers.parsing import Parser, digest
 from daypack.indexers.sources.source import Listing, Source
 from daypack.indexers.workers import in_parallel
@@ -21,7 +22,10 @@ _BATCH_SECONDS = 4.0
 
 
 class WordsLayer:
-    def __init__(self, source: Source, store: Store, parser: Parser, progress: Progress) -> None:
+    def __init__(
+        self, source: Source, store: Store, parser: Parser, contexts: ContextLayer, progress: Progress
+    ) -> None:
+        self._contexts = contexts
         self._source, self._store, self._parser, self._progress = source, store, parser, progress
         self._updating = threading.Lock()
         self._began = 0.0
@@ -79,6 +83,7 @@ class WordsLayer:
         entries: list[Entry] = []
         restamped: list[FileRecord] = []
         chunks, since = 0, time.monotonic()
+        with_contexts = self._contexts.adder()
 
         def write() -> None:
             nonlocal entries, restamped, removed
@@ -91,7 +96,7 @@ class WordsLayer:
                 if self.closed:
                     return
                 if isinstance(outcome, Entry):
-                    entries.append(outcome)
+                    entries.append(with_contexts(outcome) if with_contexts else outcome)
                     chunks += outcome.record.chunks
                 elif outcome:
                     restamped.append(outcome)
@@ -112,7 +117,7 @@ class WordsLayer:
             return None
         try:
             raw = self._source.raw(path)
-            if known and known.digest == digest(raw):
+            if known and known.digest.startswith(digest(raw)):
                 return replace(known, stamp=stamp, modified=raw.modified)
             entry = self._parser.parse(raw, stamp)
             return entry if raw.path == path else replace(entry, record=replace(entry.record, path=path))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from daypack.indexers.contexts.report import ContextReport
 from daypack.text.hits import Coverage
 from daypack.tools.context import Context
 from daypack.tools.paging import counted, one_line
@@ -14,13 +15,15 @@ class Skipped(Struct, frozen=True):
     reason: str
 
 
-class Status(Struct, frozen=True, kw_only=True):
+class Status(Struct, frozen=True, kw_only=True, omit_defaults=True):
     files: int
     chunks: int
     tokens: int
     coverage: Coverage
     skipped: list[Skipped]
     notes: list[str]
+    # Only from an `index` that was asked for contexts.
+    contexts: ContextReport | None = None
 
 
 def status(context: Context, notes: Sequence[str] = ()) -> Status:
@@ -29,6 +32,7 @@ def status(context: Context, notes: Sequence[str] = ()) -> Status:
     remarks = [*notes, *filter(None, [indexer.background.note])]
     if not context.scoped:
         reasons |= context.source.listing().skipped
+        remarks += indexer.contexts.notes(records)
         if left := indexer.vectors.backlog("chunk_vectors")[1]:
             remarks.append(f"{left:,} chunks are still to be embedded; search works meanwhile")
     return Status(

@@ -9,6 +9,11 @@ from daypack.api.cli.status import print_status
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("given", nargs="?", metavar="SOURCE", help=SOURCE_HELP)
     parser.add_argument("--words-only", action="store_true", help="stop after words and structure; load no model")
+    group = parser.add_argument_group("chunk context, written by a language model")
+    group.add_argument("--context", metavar="PROVIDER:MODEL", help="send the files to this model; `off` undoes it")
+    group.add_argument("--dry-run", action="store_true", help="give the cost in tokens and send nothing")
+    group.add_argument("--context-calls", type=int, metavar="N", help="calls at once (default: 8 hosted, 1 local)")
+    group.add_argument("--context-window", type=int, metavar="TOKENS", help="most of a document to show in one call")
     add_json_option(parser)
     add_source_options(parser)
 
@@ -16,6 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with open_corpus(args, source=args.source if args.given is None else args.given) as corpus:
         # First, so that a run that is interrupted and the commands after it mean the same files.
-        corpus.remember()
-        print_status(corpus.index(vectors=not args.words_only), args.json)
-    return 0
+        if not args.dry_run:
+            corpus.remember()
+        asked = {name: getattr(args, name) for name in ("context", "dry_run", "context_calls", "context_window")}
+        status = corpus.index(vectors=not args.words_only, **asked)
+        print_status(status, args.json)
+    return 2 if status.contexts and status.contexts.stopped else 0

@@ -6,7 +6,12 @@ import time
 
 from daypack.api.cli import streams
 
-_LABELS = {"words": "Reading files", "file_vectors": "Embedding files", "chunk_vectors": "Embedding chunks"}
+_LABELS = {
+    "words": "Reading files",
+    "contexts": "Writing contexts",
+    "file_vectors": "Embedding files",
+    "chunk_vectors": "Embedding chunks",
+}
 # Work that ends sooner than this shows nothing.
 _FIRST_SECONDS = 0.3
 _REDRAW_SECONDS = 0.1
