@@ -5,6 +5,7 @@ in one call. So a file is tested whole, then in blocks, then in lines, and Pytho
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -18,6 +19,7 @@ _TEXT_EDGE = re.compile(r"\\[Az]")
 _NO_MULTILINE = re.compile(r"\(\?[a-zA-Z]{0,8}-[a-zA-Z]{0,8}m")
 _BLOCK = re.compile(rb".{1,1000}[^\n]*\n?", re.DOTALL)
 _MOST_BYTES = 1 << 20
+_WINDOW = 2_000
 
 
 class Pattern:
@@ -65,22 +67,20 @@ class Pattern:
         return total
 
     def first_end(self, line: str) -> int:
-        """Where the earliest match in a matching line ends, found by halving."""
-        line += "\n"
-        low, high = 0, 256
-        while high < len(line) and not self._followed([line[: high + 1]])[0]:
-            low, high = high + 1, high * 2
-        high = min(high, len(line) - 1)
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (low, middle) if self._followed([line[: middle + 1]])[0] else (middle + 1, high)
-        return low
+        """Where the earliest match in a line ends, or 0 if that match is itself too long to show."""
+        padded = f"\n{line}\n"
+        for start in range(0, len(padded), _WINDOW):
+            window = padded[start : start + 2 * _WINDOW]
+            if self._foreign_texts([window])[0] and self._enclosed([window])[0]:
+                length = bisect_left(range(len(window)), True, key=lambda end: bool(self._enclosed([window[:end]])[0]))
+                return start + length - 2
+        return 0
 
     @cached_property
-    def _followed(self) -> "_Matcher":
-        # With one more character in view, `$` and `\b` cannot take the cut for the end of a line or a word.
+    def _enclosed(self) -> "_Matcher":
+        # With a character in view on each side, `^`, `$` and `\b` cannot take a cut for the edge of a line or a word.
         with suppress(InputError):
-            return _matcher(f"(?m)(?:{self._regex})(?s:.)")
+            return _matcher(f"(?m)(?s:.)(?:{self._regex})(?s:.)")
         return self._lines
 
 

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from daypack.errors import NotFoundError
@@ -55,6 +55,7 @@ def apply(root, action, path, other):
 def test_after_any_changes_a_running_source_lists_what_a_new_one_does(make_folder, source, running):
     @settings(max_examples=40)
     @given(st.lists(st.lists(STEPS, min_size=1, max_size=4), min_size=1, max_size=4))
+    @example([[("remove", "a", None), ("link", "a", "b")], [("write", "b", "one")], [("remove", "b", None)]])
     def check(rounds):
         root = make_folder({"a": "one", "d/a": "one", "d/e/a": "one"})
         folder = running(root)

@@ -31,6 +31,7 @@ class Walk:
         self._skipped: dict[str, str] = {}
         self._scopes: dict[str, Scope] = {}
         self._followed: set[str] = set()
+        self._links: set[str] = set()
         self._waiting: list[tuple[str, Scope]] = []
         # Paths whose stamps will change with no event to say so.
         self.unsettled: set[str] = set()
@@ -53,6 +54,8 @@ class Walk:
             return True
         paths = {path.rpartition("/")[0] if path.rpartition("/")[2] in RULE_NAMES else path for path in paths}
         paths = {path.rstrip("/") for path in paths}
+        # Any change may have broken or mended a link.
+        paths, self._links = paths | self._links, set()
         if "" in paths:
             return False
         before = self._state_of(paths)
@@ -145,6 +148,7 @@ class Walk:
 
     def _follow(self, scope: Scope, folder: str, name: str) -> str:
         path = folder + name
+        self._links.add(path)
         target = resolve_link(self._base + path)
         if target and f"{target}/".startswith(self._base):
             # Found once, under its own name.
