@@ -46,9 +46,7 @@ def main() -> None:
     questions = load_questions(Path(__file__).with_name("stdlib.jsonl"))
     labels = [labelled_lines(question, root) for question in questions]
 
-    print(
-        "| Budget | Labelled lines in the block | Odd questions (tuning) | Even (held out) | Questions with every line |"
-    )
+    print("| Budget | Labelled lines held | Odd questions (tuning) | Even (held out) | Questions with every line |")
     print("|---|---|---|---|---|")
     with Corpus.open(root, include=[f"/{package}/**/*.py" for package in PACKAGES]) as corpus:
         corpus.index(vectors=args.effort != "fast")

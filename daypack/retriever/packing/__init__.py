@@ -4,7 +4,7 @@
 `passages` joins and orders them, and `block` renders them. Only a count of the rendered text decides what fits.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from types import MappingProxyType
 
 from msgspec import Struct
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from daypack.errors import InputError
 from daypack.models.tokens import TokenCounter, load_counter
 from daypack.retriever.packing.block import Piece, render
-from daypack.retriever.packing.candidates import candidates_from
+from daypack.retriever.packing.candidates import gather
 from daypack.retriever.packing.definitions import Neighbours, Symbols
 from daypack.retriever.packing.passages import Dropped, Order, arrange, joined, left_out
 from daypack.retriever.packing.selection import Selection
@@ -31,6 +31,8 @@ _NOTES = {
 }
 # After this many counts of the block nothing more is added, and each further count gives back twice as much.
 _FILLS = 3
+# A block this full is not worth another count.
+_FULL = 0.97
 
 
 class Packed(Struct, frozen=True):
@@ -57,7 +59,7 @@ def pack_ranked(
     """The best of `ranked` that fits `budget`, tags and question counted.
 
     `term_weights` gives each query term's rarity. `neighbours` fetches a file's chunks by position, with score 0, and
-    `symbols` its definitions: with them, a passage can run past the chunks that were ranked.
+    `symbols` its definitions: with them, a definition is taken whole even if only a part of it was ranked.
     """
     asked = query if question else None
     bare = _without_passages(asked, budget, counter)
@@ -69,40 +71,50 @@ def pack_ranked(
 
     ranked = sorted(ranked, key=lambda item: -item.score)
     if ranked[0].score <= 0:
+        # Nothing was scored, so the order is all there is to go by.
         ranked = [replace(item, score=1 - rank / len(ranked) / 2) for rank, item in enumerate(ranked)]
-    candidates = candidates_from(ranked, Question(query, term_weights, language), budget, neighbours, symbols)
+    candidates = gather(ranked, Question(query, term_weights, language), budget, neighbours, symbols)
     planner = load_counter(DEFAULT_TOKENIZER) if counter.remote else counter
     selection = Selection(candidates.offers, planner.count, budget, grouped=order == "source")
 
-    packed, taken = bare, set[Unit]()
-    frame = bare.tokens + planner.count(_NOTES[match])
+    def block_of(taken: Set[Unit]) -> Packed:
+        pieces = arrange(candidates.files, taken, order)
+        context = render(pieces, note=_NOTES[match], question=asked)
+        return Packed(context, counter.count(context), [piece.hit for piece in pieces], [])
+
+    packed, taken = _fit(selection, block_of, budget, bare.tokens + planner.count(_NOTES[match]))
+    lacking = "over budget" if selection.full else "low score"
+    dropped = list(left_out(candidates.files, taken, lacking))
+    shown = {(unit.item.path, unit.item.position) for unit in taken}
+    for items, reason in ((candidates.surplus, lacking), (candidates.noise, "low score")):
+        dropped += [Dropped.of(item.hit(), reason) for item in items if (item.path, item.position) not in shown]
+    return replace(packed or bare, dropped=dropped)
+
+
+def _fit(
+    selection: Selection, block_of: Callable[[Set[Unit]], Packed], budget: int, frame: int
+) -> tuple[Packed | None, Set[Unit]]:
+    """Fill, count and correct. What is returned was counted as it stands, so no estimate can break the budget."""
+    best: tuple[Packed | None, Set[Unit]] = None, frozenset()
     selection.fill(budget - frame)
     counts = 0
     while selection.taken:
-        pieces = arrange(candidates.files, selection.taken, order)
-        if not pieces:
-            break
-        context = render(pieces, note=_NOTES[match], question=asked)
-        tokens, counts = counter.count(context), counts + 1
+        packed, counts = block_of(selection.taken), counts + 1
         # The counter's tokens for each planned one.
-        rate = max(tokens - frame, 1) / max(selection.spent, 1)
-        if tokens <= budget:
-            packed, taken = Packed(context, tokens, [piece.hit for piece in pieces], []), set(selection.taken)
-            if counts >= _FILLS or tokens > 0.97 * budget or not selection.fill((budget - tokens) / rate):
+        rate = max(packed.tokens - frame, 1) / max(selection.spent, 1)
+        room = (budget - packed.tokens) / rate
+        if room >= 0:
+            best = packed, frozenset(selection.taken)
+            if counts >= _FILLS or packed.tokens > _FULL * budget or not selection.fill(room):
                 break
-        elif taken:
+        elif best[0]:
             break
         else:
-            limit = selection.spent - (tokens - budget) / rate * 2 ** max(0, counts - _FILLS)
+            limit = selection.spent + room * 2 ** max(0, counts - _FILLS)
             selection.give_back(selection.spent - limit)
             if counts < _FILLS:
                 selection.fill(limit - selection.spent)
-
-    dropped = list(left_out(candidates.files, taken))
-    listed = {(unit.item.path, unit.item.position) for unit in taken}
-    for items, reason in ((candidates.surplus, "over budget"), (candidates.noise, "low score")):
-        dropped += [Dropped.of(item.hit(), reason) for item in items if (item.path, item.position) not in listed]
-    return replace(packed, dropped=dropped)
+    return best
 
 
 def pack_whole(
@@ -123,7 +135,11 @@ def pack_whole(
                 runs[-1].append(item)
             else:
                 runs.append([item])
-        hits += [hit for run in runs if (hit := joined(run, "").hit()).text.strip()]
+        for run in runs:
+            sections = {item.chunk.section for item in run}
+            hit = joined(run, sections.pop() if len(sections) == 1 else "").hit()
+            if hit.text.strip():
+                hits.append(hit)
     context = render([Piece(hit) for hit in hits], question=asked)
     tokens = counter.count(context) if context else 0
     if tokens > budget:

@@ -1,85 +1,85 @@
 """From ranked chunks to offers: fetch what completes the best of them, cut them up, and set copies aside."""
 
 from bisect import bisect_left
-from itertools import accumulate
-from msgspec.structs import replace
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import accumulate
 
 from msgspec import Struct
 
 from daypack.retriever.packing.definitions import Definitions, Neighbours, Symbols
 from daypack.retriever.packing.duplicates import Originals
-from daypack.retriever.packing.units import Unit, cut_file, size_of
-from daypack.retriever.packing.values import W, Offer, Question, Standing, code_offers, text_offers
+from daypack.retriever.packing.units import BYTES_A_TOKEN, Unit, cut_file, size_of
+from daypack.retriever.packing.values import Offer, Question, Standing, code_offers, text_offers
 from daypack.text.hits import Ranked
+
+# A chunk with less than this share of the best score is noise.
+_NOISE = 0.25
+# Cutting chunks up is most of the packer's time, and text further down than this many budgets is never taken.
+_BUDGETS_READ = 1.4
+_FEWEST_TOKENS, _FEWEST_CHUNKS = 2800, 16
+# Each look-up in the index costs time, so definitions are completed for the leading chunks only.
+_COMPLETED, _TOKENS_A_FURTHER_ONE = 12, 400
 
 
 class Candidates(Struct, frozen=True):
     # Each file's units, in file order; the best file first.
     files: list[list[Unit]]
     offers: list[Offer]
-    # The ranked chunks that were not cut up: noise, and those too far down to be taken.
-    noise: Sequence[Ranked] = ()
-    surplus: Sequence[Ranked] = ()
+    # The ranked chunks that were not cut up: those too far down for this budget, and those too poor for any.
+    surplus: Sequence[Ranked]
+    noise: Sequence[Ranked]
 
 
-def candidates_from(
-    ranked: Sequence[Ranked], question: Question, budget: int, neighbours: Neighbours | None, symbols: Symbols | None
-) -> Candidates:
-    """`ranked` is best first, and its best score is above 0."""
-    relevant = [item for item in ranked if item.score >= W.noise * ranked[0].score]
-    sizes = list(accumulate(size_of(item.chunk.text) for item in relevant))
-    wanted = max(W.least, W.want * budget) * 4.5
-    used = max(16, bisect_left(sizes, wanted) + 1)
-    found = gather(relevant[:used], question, budget, neighbours, symbols)
-    copied = sum(unit.size for units in found.files for unit in units if unit.original)
-    if used < len(relevant) and copied > wanted / 4:
-        used = len(relevant)
-        found = gather(relevant, question, budget, neighbours, symbols)
-    return replace(found, noise=ranked[len(relevant) :], surplus=relevant[used:])
+class _Cut(Struct, frozen=True):
+    files: list[list[Unit]]
+    # The units of each chunk of prose or data, and of each definition in code.
+    text: list[list[Unit]]
+    code: list[list[Unit]]
 
 
 def gather(
-    ranked: Sequence[Ranked],
-    question: Question,
-    budget: int,
-    neighbours: Neighbours | None,
-    symbols: Symbols | None,
+    ranked: Sequence[Ranked], question: Question, budget: int, neighbours: Neighbours | None, symbols: Symbols | None
 ) -> Candidates:
-    """`ranked` is best first, and every score in it is above 0."""
-    chunks: dict[str, dict[int, Ranked]] = defaultdict(dict)
-    for item in ranked:
-        chunks[item.path].setdefault(item.position, item)
+    """`ranked` is best first, and its best score is above 0."""
+    relevant = [item for item in ranked if item.score >= _NOISE * ranked[0].score]
+    wanted = max(_FEWEST_TOKENS, _BUDGETS_READ * budget) * BYTES_A_TOKEN
+    used = max(_FEWEST_CHUNKS, bisect_left(list(accumulate(size_of(item.chunk.text) for item in relevant)), wanted) + 1)
 
-    # Looking up a file's definitions or neighbours costs time, so it is done for as many chunks as may well be taken.
     definitions: dict[str, Definitions] = {}
-    for rank, item in enumerate(ranked[: 12 + budget // 400]):
-        held = chunks[item.path]
+    completing: list[Ranked] = []
+    for item in relevant[: min(used, _COMPLETED + budget // _TOKENS_A_FURTHER_ONE)]:
         if item.kind == "code" and symbols:
             if item.path not in definitions:
                 definitions[item.path] = Definitions(symbols(item.path), question.names, budget)
-            for other in definitions[item.path].rest_of(item, neighbours) if neighbours else ():
-                held.setdefault(other.position, other)
-        elif item.kind == "prose" and rank < W.reach:
-            if neighbours:
-                for other in neighbours(item, range(max(0, item.position - 1), item.position + 2)):
-                    held.setdefault(other.position, other)
+            completing += definitions[item.path].rest_of(item, neighbours) if neighbours else ()
 
-    files, text, code = [], [], []
-    originals = Originals()
-    for path, held in chunks.items():
-        cut = cut_file(held.values())
-        files.append([unit for units in cut for unit in units])
-        if cut and cut[0][0].item.kind == "code":
-            groups = (definitions.get(path) or Definitions((), question.names, budget)).group(cut)
-            for units in groups:
+    cut = _cut([*relevant[:used], *completing], definitions)
+    # Copies took the places of other text, so look further down.
+    if used < len(relevant) and sum(unit.size for units in cut.files for unit in units if unit.original) > wanted / 4:
+        used, cut = len(relevant), _cut([*relevant, *completing], definitions)
+
+    distinct = (units for units in (*cut.text, *cut.code) if not units[len(units) // 2].original)
+    standing = Standing([score for units in distinct if (score := max(unit.score for unit in units)) > 0])
+    offers = [*text_offers(cut.text, question, standing), *code_offers(cut.code, question, standing)]
+    return Candidates(cut.files, offers, relevant[used:], ranked[len(relevant) :])
+
+
+def _cut(items: Sequence[Ranked], definitions: dict[str, Definitions]) -> _Cut:
+    """A file at a time, so that of several copies one file keeps all its text and the block needs one source tag."""
+    by_file: dict[str, dict[int, Ranked]] = defaultdict(dict)
+    for item in items:
+        by_file[item.path].setdefault(item.position, item)
+    cut, originals = _Cut([], [], []), Originals()
+    for path, held in by_file.items():
+        chunks = cut_file(held.values())
+        cut.files.append([unit for units in chunks for unit in units])
+        if chunks and chunks[0][0].item.kind == "code":
+            for units in (definitions.get(path) or Definitions((), frozenset(), 0)).group(chunks):
                 originals.check_code(units)
-            code += groups
+                cut.code.append(units)
         else:
-            for units in sorted(cut, key=lambda units: -units[0].score):
+            for units in sorted(chunks, key=lambda units: -units[0].score):
                 originals.check_text(units)
-            text += cut
-    standing = Standing([
-        max(unit.score for unit in units) for units in (*text, *code) if units[0].item.score and not units[len(units) // 2].original] or [1.0])
-    return Candidates(files, [*text_offers(text, question, standing), *code_offers(code, question, standing)])
+                cut.text.append(units)
+    return cut

@@ -45,7 +45,7 @@ class Definitions:
 
     def rest_of(self, item: Ranked, neighbours: Neighbours) -> Iterator[Ranked]:
         """The chunks that hold the rest of the definitions which `item` starts or ends in the middle of."""
-        if (first := self._unit_of_reading(item.chunk.start_line)) is not None:
+        if (first := self._worth_completing(item.chunk.start_line)) is not None:
             edge = item
             while (missing := edge.chunk.start_line - first.start_line) > 0 and edge.position > 0:
                 more = neighbours(item, range(max(0, edge.position - missing // _LINES_A_CHUNK - 1), edge.position))
@@ -53,7 +53,7 @@ class Definitions:
                     break
                 yield from (other for other in more if other.chunk.end_line >= first.start_line)
                 edge = min(more, key=lambda other: other.position)
-        if (last := self._unit_of_reading(item.chunk.end_line)) is not None:
+        if (last := self._worth_completing(item.chunk.end_line)) is not None:
             edge = item
             while (missing := last.end_line - edge.chunk.end_line) > 0:
                 more = neighbours(item, range(edge.position + 1, edge.position + missing // _LINES_A_CHUNK + 2))
@@ -72,9 +72,17 @@ class Definitions:
                     runs[-1][1].extend(run)
                 else:
                     runs.append((symbol, run))
+        groups: list[list[Unit]] = []
+        preamble = False
         for symbol, run in runs:
             self._label(run, symbol)
-        return [run for _, run in runs]
+            if preamble and run[0].before:
+                groups[-1] += run
+            else:
+                groups.append(run)
+            # A class's opening line, or a `public:`, says nothing without the member below it.
+            preamble = symbol in self._containers and sum(unit.size for unit in run) < _SHORTEST_PREAMBLE
+        return groups
 
     def _label(self, units: Sequence[Unit], symbol: Symbol | None) -> None:
         if not symbol:
@@ -86,9 +94,6 @@ class Definitions:
         for unit in units:
             unit.section, unit.under = section, symbol.signature
         units[0].heading = units[0].line <= symbol.start_line
-        # A class's opening line, or a `public:`, says nothing without the member below it.
-        if symbol in self._containers and units[-1].after and sum(unit.size for unit in units) < _SHORTEST_PREAMBLE:
-            units[-1].needs = (units[-1].after,)
 
     def _owner(self, unit: Unit) -> Symbol | None:
         """A unit can start with a loose comment above its definition, or end with the brace that closes its class."""
@@ -103,7 +108,7 @@ class Definitions:
             index = self._parents[index]
         return self._symbols[index] if index >= 0 else None
 
-    def _unit_of_reading(self, line: int) -> Symbol | None:
+    def _worth_completing(self, line: int) -> Symbol | None:
         symbol = self._at(line)
         return symbol if symbol and symbol not in self._containers and self._may_fit(symbol, 2) else None
 

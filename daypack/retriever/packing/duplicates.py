@@ -6,8 +6,8 @@ sentences are the same only when they differ in nothing but layout, so a changed
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
-from os.path import commonprefix
+from itertools import groupby, takewhile
+from operator import eq
 
 from daypack.retriever.packing.units import Unit, indent_of
 
@@ -34,7 +34,7 @@ class Originals:
     def check_code(self, units: Sequence[Unit]) -> None:
         """A definition with a hole in it would mislead, so code is a copy whole or not at all."""
         text = "\0".join(unit.text for unit in units).replace("'", '"')
-        first = self._definitions.setdefault((units[0].section, len(units), "".join(text.split())), units)
+        first = self._definitions.setdefault((units[-1].section, len(units), "".join(text.split())), units)
         if first is not units and _nesting(first) == _nesting(units):
             for unit, original in zip(units, first, strict=True):
                 _stand_in(original, unit)
@@ -111,7 +111,7 @@ class Originals:
         above, below = (twins.get(other) if other else None for other in (unit.before, unit.after))
         for other in (above and above.after, below and below.before):
             if other and not other.heading and (other_key := self._keys.get(other)):
-                alike = len(commonprefix([key, other_key])) + len(commonprefix([key[::-1], other_key[::-1]]))
+                alike = _alike_at_start(key, other_key) + _alike_at_start(key[::-1], other_key[::-1])
                 if 2 * alike >= max(len(key), len(other_key)) and key != other_key:
                     return True
         return False
@@ -127,6 +127,10 @@ def _key(unit: Unit) -> bytes:
     if not text.isascii():
         text = _WIDE_LAYOUT.sub(" ", text)
     return _BETWEEN_DIGITS.sub(rb"\1\0", text.casefold().encode(errors="surrogatepass")).translate(None, _LAYOUT)
+
+
+def _alike_at_start(first: bytes, second: bytes) -> int:
+    return sum(takewhile(bool, map(eq, first, second)))
 
 
 def _nesting(units: Sequence[Unit]) -> list[int]:

@@ -1,8 +1,7 @@
 """From the units that were taken to passages in their order, and an account of the rest."""
 
 from collections.abc import Iterable, Iterator, Sequence, Set
-from itertools import groupby
-from os.path import commonprefix
+from itertools import groupby, takewhile
 from typing import Literal
 
 from msgspec import Struct
@@ -62,18 +61,20 @@ def arrange(files: Files, taken: Set[Unit], order: Order) -> list[Piece]:
     return pieces
 
 
-def left_out(files: Files, taken: Set[Unit]) -> Iterator[Dropped]:
+def left_out(files: Files, taken: Set[Unit], otherwise: str) -> Iterator[Dropped]:
     """Every stretch of a ranked chunk that is not in the block, with the reason."""
     holder: dict[Unit, Hit] = {}
+    originals = {unit.original for units in files for unit in units}
     for units in files:
         for run in _runs(unit for unit in units if unit in taken):
-            holder |= dict.fromkeys(run, _hit(run))
+            if not originals.isdisjoint(run):
+                holder |= dict.fromkeys(run, _hit(run))
     used = {id(unit.item) for unit in taken}
 
     def reason(unit: Unit) -> str:
         if unit.original and (hit := holder.get(unit.original)):
             return f"duplicate of {hit.path}:{hit.start_line}-{hit.end_line}"
-        return "trimmed" if id(unit.item) in used else "over budget"
+        return "trimmed" if id(unit.item) in used else otherwise
 
     for units in files:
         # A chunk without a score is a neighbour, fetched only to complete a passage.
@@ -94,7 +95,8 @@ def _runs(units: Iterable[Unit]) -> list[list[Unit]]:
 def _hit(run: Sequence[Unit]) -> Hit:
     first, section = run[0], run[0].section
     if first.item.kind == "code":
-        section = " > ".join(commonprefix([trail.split(" > ") for trail in {unit.section for unit in run}]))
+        levels = zip(*(trail.split(" > ") for trail in {unit.section for unit in run}), strict=False)
+        section = " > ".join(names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels))
     item = joined([unit.item for unit in run if unit is first or unit.start == 0], section)
     return item.hit(first.start, first.start + sum(len(unit.text) for unit in run))
 

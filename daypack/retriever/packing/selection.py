@@ -6,15 +6,23 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from daypack.retriever.packing import block
-from daypack.retriever.packing.units import Unit
-from daypack.retriever.packing.values import W, Offer
+from daypack.retriever.packing.units import BYTES_A_TOKEN, Unit
+from daypack.retriever.packing.values import Offer
 
 # Offers are put in order on these guesses. Only those that come up for taking are counted.
-_BYTES_A_TOKEN = 4.5
 _MARK_TOKENS = 7
 _SOURCE_TOKENS = 12
 # This many offers in a row that do not fit mean that the room is used.
 _MISSES = 24
+# What is small enough for the last few tokens is seldom worth them: it needs this share of what did not fit.
+_FILLER = 0.2
+# Fewer tokens than this of a definition are a scrap.
+_SMALLEST_PART = 100
+# With more room, reading without a break matters more than a saved token, so a break is priced at this share of the
+# budget, up to about two sentences.
+_BREAK_SHARE, _DEAREST_BREAK = 1 / 70, 60.0
+# An offer worth less than this share of the best is noise. A budget larger than the usual one asks for more of it.
+_NOISE, _USUAL_BUDGET = 0.0015, 4000
 
 
 class Selection:
@@ -24,10 +32,11 @@ class Selection:
         """`grouped`: all of a file's passages will share one source tag."""
         self.taken: set[Unit] = set()
         self.spent = 0
+        # Something worth taking did not fit.
+        self.full = False
         self._count = cache(count)
         self._grouped = grouped
-        # The more room there is, the less a saved token matters beside a passage that reads without a break.
-        self._scatter = min(budget / W.scatter, 60.0)
+        self._break = min(budget * _BREAK_SHARE, _DEAREST_BREAK)
         self._offers: list[Offer] = []
         self._sizes: list[float] = []
         self._by_end: dict[Unit, list[int]] = defaultdict(list)
@@ -39,13 +48,14 @@ class Selection:
         self._missed: list[int] = []
         self._heap: list[tuple[float, int]] = []
         self._add(offers)
+        self._floor = -self._heap[0][0] * _NOISE * min(1.0, _USUAL_BUDGET / budget) ** 2 if self._heap else 0.0
 
     def fill(self, room: float) -> bool:
         """Take what fits in `room` more tokens. Returns whether anything did."""
         missed, self._missed = self._missed, []
         self._settled.difference_update(missed)
         self._offer_again(missed)
-        limit, steps, misses, floor = self.spent + room, len(self._steps), 0, 0.0
+        limit, steps, misses, floor = self.spent + room, len(self._steps), 0, self._floor
         while self._heap and misses < _MISSES and -self._heap[0][0] >= floor:
             priority, index = heapq.heappop(self._heap)
             if index in self._settled:
@@ -58,18 +68,17 @@ class Selection:
                 self._take(index, units, cost, tags)
                 misses = 0
                 continue
-            misses += 1
-            if (parts := self._offers[index].parts) and (limit - self.spent >= W.part_room or not self.taken):
+            misses, self.full = misses + 1, True
+            if (parts := self._offers[index].parts) and (limit - self.spent >= _SMALLEST_PART or not self.taken):
                 self._add(parts())
             else:
                 self._missed.append(index)
-                # What is small enough to fit the last few tokens is seldom worth them.
-                floor = max(floor, -priority * W.junk)
+                floor = max(floor, -priority * _FILLER)
         return len(self._steps) > steps
 
     def give_back(self, tokens: float) -> None:
         """Undo the latest steps, at least one, until `tokens` are saved. Their offers come up again only in parts."""
-        limit = self.spent - tokens
+        limit, self.full = self.spent - tokens, True
         while self._steps:
             index, units, cost, tags = self._steps.pop()
             self.taken.difference_update(units)
@@ -83,7 +92,7 @@ class Selection:
     def _add(self, offers: Iterable[Offer]) -> None:
         for index, offer in enumerate(offers, len(self._offers)):
             self._offers.append(offer)
-            self._sizes.append(sum([unit.size for unit in offer.units]) / _BYTES_A_TOKEN)
+            self._sizes.append(sum([unit.size for unit in offer.units]) / BYTES_A_TOKEN)
             for unit in {offer.units[0], offer.units[-1]}:
                 self._by_end[unit].append(index)
             self._by_source[self._source(offer.units[0])].append(index)
@@ -107,11 +116,11 @@ class Selection:
                 heapq.heappush(self._heap, (-self._priority(index), index))
 
     def _priority(self, index: int) -> float:
-        """Value per token, tags counted: an offer that starts a passage pays for one, and one that closes a gap saves."""
+        """Value per token, tags counted: starting a passage costs a tag, and closing a gap saves one."""
         offer, size = self._offers[index], self._sizes[index]
         first = offer.units[0]
         starts = 1 - (first.before in self.taken) - (offer.units[-1].after in self.taken)
-        tags = starts * (_MARK_TOKENS + self._scatter)
+        tags = starts * (_MARK_TOKENS + self._break)
         if self._source(first) not in self._paid:
             tags += _SOURCE_TOKENS
         return offer.value * size / max(size + tags, size / 8)

@@ -10,6 +10,8 @@ from daypack.text.hits import Ranked
 from daypack.text.kinds import extension_of
 from daypack.text.sentences import sentence_spans
 
+BYTES_A_TOKEN = 4.5
+
 # A "sentence" longer than this has lost its punctuation, and is cut at a clause or a space.
 _SENTENCE_BYTES = 500
 # A row, statement or fenced example means little in parts, so it is cut only past this.

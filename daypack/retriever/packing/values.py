@@ -13,35 +13,33 @@ from msgspec import Struct
 from daypack.retriever.packing.units import Unit, tie_blocks
 from daypack.text.terms import FILLER, terms, whole, words
 
+# A sentence or row. These were fitted together, so change them together.
+_CHUNK_STANDING = 2.9
+_OWN_TERMS = 3.0
+# An answer often names its subject in the sentence before, or goes on in the sentence after.
+_TERMS_AROUND = 1.0
+_TERMS_IN_CHUNK = 1.2
+# The share of a better chunk's lead that carries over to the two sentences after its end.
+_CARRY = 0.4
+# What another version of the passage also says comes after what sets the two apart.
+_SHARED = -1.5
+# A sentence twice as long is not twice as likely to answer, so each of its tokens is worth less.
+_SENTENCE_BYTES, _SHORTEST_SENTENCE, _SENTENCE_POWER = 150, 50, 0.75
 
-class Weights(Struct):
-    rank: float = 2.2
-    own: float = 3.2
-    around: float = 1.1
-    chunk: float = 1.8
-    size: float = 0.8
-    carry: float = 0.6
-    short: int = 50
-    shared: float = 1.5
-    code_rank: float = 3.0
-    code_own: float = 2.5
-    code_name: float = 1.0
-    code_size: float = 0.4
-    code_small: int = 800
-    code_part: float = 0.8
-    code_cut: float = 0.0
-    code_base: float = 0.0
-    code_incomplete: float = 0.7
-    code_stand: float = 0.7
-    code_long: float = 0.5
-    part_room: int = 100
-    noise: float = 0.2
-    reach: int = 3
-    scatter: float = 100
-    junk: float = 0.2
-    want: float = 1.6
-    least: int = 3500
-W = Weights()
+# A definition.
+_CODE_STANDING = 3.0
+_CODE_TERMS = 2.5
+_TERMS_IN_NAME = 1.0
+_DEFINITION_BYTES, _SHORTEST_DEFINITION, _DEFINITION_POWER = 1000, 800, 0.4
+
+# A statement, against the rest of its definition. Small weights keep what is shown in one piece.
+_STATEMENT_STANDING = 0.7
+_STATEMENT_TERMS = 0.8
+# Of a definition that does not fit, a long docstring goes before the code does.
+_STATEMENT_BYTES, _STATEMENT_POWER = 300, 0.5
+
+# The rank whose score stands at -1.
+_FAR_DOWN = 20
 
 Found = frozenset[str]
 
@@ -60,6 +58,7 @@ class Question:
 
     def __init__(self, query: str, rarity: Mapping[str, float], language: str) -> None:
         self._language = language
+        # A class that the query names is read whole.
         self.names = frozenset(map(whole, words(query)))
         if not rarity:
             asked = [word for word in words(query) if word.casefold() not in FILLER]
@@ -75,16 +74,15 @@ class Standing:
     """A chunk's score as 0 for the best and -1 for the twentieth, whatever scale the ranking used."""
 
     def __init__(self, scores: Collection[float]) -> None:
-        ordered = sorted(scores, reverse=True)
+        ordered = sorted(scores, reverse=True) or [1.0]
         self._top, self._last = ordered[0], ordered[-1]
-        # Among a few close scores, the last is not much worse than the first.
-        self._span = max(self._top - ordered[:20][-1], self._top / 8)
-        if len(ordered) < 20:
-            self._last = min(self._last, self._top / 2)
-            self._span = max(self._span, self._top / 3)
+        # Among close scores the last is not much worse than the first, least of all when there are few.
+        least = self._top / (8 if len(ordered) >= _FAR_DOWN else 3)
+        self._span = max(self._top - ordered[:_FAR_DOWN][-1], least)
+        self._last = min(self._last, self._top - self._span)
 
     def __call__(self, score: float) -> float:
-        """A chunk that was not ranked counts as the last one that was."""
+        """A chunk that was not ranked counts as one of the last that were."""
         return (max(score, self._last) - self._top) / self._span
 
 
@@ -92,6 +90,7 @@ class _Shares(dict[Found, float]):
     """The weight of a set of terms, as a share of the best that any of `sets` has."""
 
     def __init__(self, weights: Mapping[str, float], sets: Collection[Found]) -> None:
+        super().__init__()
         self._weights = weights
         self._best = max(map(self._weight, set(sets)), default=0.0) or 1.0
 
@@ -119,46 +118,54 @@ def text_offers(chunks: Sequence[Sequence[Unit]], question: Question, standing: 
     nothing: Found = frozenset()
     for units in chunks:
         in_chunk = general[nothing.union(*(found.get(unit, nothing) for unit in units))]
-        carried = standing(units[0].before.score) if units[0].before else None
         for index, unit in enumerate(units):
             if unit.original or unit.text.isspace():
                 continue
-            rank = standing(unit.score)
-            if index < 2 and carried is not None and carried > rank:
-                rank += W.carry * (carried - rank)
+            stands = standing(unit.score)
+            if index < 2 and units[0].before:
+                stands += _CARRY * max(0.0, standing(units[0].before.score) - stands)
             around = found[unit] | found.get(unit.before, nothing) | found.get(unit.after, nothing)
             signals = (
-                W.rank * rank
-                + W.own * (0.0 if unit.heading else local[found[unit]] - 0)
-                + W.around * general[around]
-                + W.chunk * in_chunk
-                - W.shared * unit.shared
+                _CHUNK_STANDING * stands
+                + _OWN_TERMS * ((0.0 if unit.heading else local[found[unit]]) - 1)
+                + _TERMS_AROUND * (general[around] - 1)
+                + _TERMS_IN_CHUNK * (in_chunk - 1)
+                + _SHARED * unit.shared
             )
-            yield Offer(exp(signals - W.own - W.around - W.chunk) * (150 / max(unit.size, W.short)) ** W.size, (unit,))
+            brevity = (_SENTENCE_BYTES / max(unit.size, _SHORTEST_SENTENCE)) ** _SENTENCE_POWER
+            yield Offer(exp(signals) * brevity, (unit,))
 
 
 def code_offers(definitions: Sequence[Sequence[Unit]], question: Question, standing: Standing) -> Iterator[Offer]:
-    """One offer for each definition."""
-    definitions = [units for units in definitions if not units[0].original and any(unit.score for unit in units)]
+    """One offer for each definition that lies, at least in part, in a ranked chunk."""
+    definitions = [units for units in definitions if not units[0].original and any(map(_ranked, units))]
     found = [question.found_in("".join(unit.text for unit in units)) for units in definitions]
     shares = _Shares.by_rarity_among(found)
     for units, held in zip(definitions, found, strict=True):
-        best = max(unit.score for unit in units)
-        named = shares[question.found_in(units[0].section)]
-        signals = W.code_rank * standing(best) + W.code_own * (shares[held] - 1) + W.code_name * named
-        value = exp(signals) * (1000 / max(sum(unit.size for unit in units), W.code_small)) ** W.code_size
+        signals = (
+            _CODE_STANDING * standing(max(unit.score for unit in units))
+            + _CODE_TERMS * (shares[held] - 1)
+            + _TERMS_IN_NAME * shares[question.found_in(units[-1].section)]
+        )
+        size = max(sum(unit.size for unit in units), _SHORTEST_DEFINITION)
+        value = exp(signals) * (_DEFINITION_BYTES / size) ** _DEFINITION_POWER
         parts = partial(_statement_offers, units, value, question, standing) if len(units) > 1 else None
         yield Offer(value, units, parts)
 
 
+def _ranked(unit: Unit) -> bool:
+    return unit.score > 0 and not unit.text.isspace()
+
+
 def _statement_offers(units: Sequence[Unit], value: float, question: Question, standing: Standing) -> Iterator[Offer]:
-    """The best statement is worth nearly what its definition was. A signature comes only with a statement."""
+    """The best statement is worth what its definition was. A signature comes only with a statement."""
     tie_blocks(units)
-    units = units[units[0].heading :]
+    best = standing(max(unit.score for unit in units))
+    units = [unit for unit in units if not unit.heading]
     found = [question.found_in(unit.text) for unit in units]
     shares = _Shares.by_rarity_among(found)
-    best = standing(max(unit.score for unit in units))
     for index, unit in enumerate(units):
         near = max(shares[held] for held in found[max(0, index - 2) : index + 3])
-        signals = W.code_part * ((shares[found[index]] + near) / 2 - 1) + W.code_stand * (standing(unit.score) - best) - W.code_cut
-        yield Offer(value * exp(signals) * min(1.0, 300 / unit.size) ** W.code_long, (unit,))
+        signals = _STATEMENT_STANDING * (standing(unit.score) - best)
+        signals += _STATEMENT_TERMS * ((shares[found[index]] + near) / 2 - 1)
+        yield Offer(value * exp(signals) * min(1.0, _STATEMENT_BYTES / unit.size) ** _STATEMENT_POWER, (unit,))
