@@ -4,14 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from daypack.api.asynchronous import AsyncCorpus
     from daypack.corpus import Corpus
     from daypack.errors import DaypackError
     from daypack.passages import pack, rank
 
-__all__ = ["Corpus", "DaypackError", "pack", "rank"]
+__all__ = ["AsyncCorpus", "Corpus", "DaypackError", "pack", "rank"]
 
 # Imported on first use: every parse worker and every command imports this package.
-_HOMES = {"Corpus": "corpus", "DaypackError": "errors", "pack": "passages", "rank": "passages"}
+_HOMES = {
+    "AsyncCorpus": "api.asynchronous",
+    "Corpus": "corpus",
+    "DaypackError": "errors",
+    "pack": "passages",
+    "rank": "passages",
+}
 
 
 def __getattr__(name: str) -> object:
