@@ -66,7 +66,7 @@ class Ledger:
         for key in (view.digests[-1], view.digests[-1] + view.stable_digest):
             self._add(self._sent, key, None, _REQUESTS_KEPT)
 
-    def stale_thinking(self, given: View, view: View) -> list[Block]:
+    def stale_thinking(self, given: View, recalled: View, view: View) -> list[Block]:
         """The thinking that a model which binds it to its prefix would refuse in `view`, and all before that.
 
         Thinking may be removed from the start but not from the middle, so what remains is always an unbroken end.
@@ -75,10 +75,12 @@ class Ledger:
         if not thoughts:
             return []
         untouched = set(given.digests) if given.stable_digest == view.stable_digest else set()
-        for position in range(len(thoughts), 0, -1):
-            prefix = view.digests[thoughts[position - 1].message]
-            # Either it answered a request that was returned from here, or nothing before it is known to have changed.
-            if not (prefix + view.stable_digest in self._sent or (prefix in untouched and prefix not in self._sent)):
+        unmoved = {(b.opaque, recalled.digests[b.message]) for b in recalled.history if b.kind == "thinking"}
+        for position, thought in reversed([*enumerate(thoughts, 1)]):
+            prefix = view.digests[thought.message]
+            # It answered a request that was returned from here, or one of which nothing is known but that it is intact.
+            answers = prefix + view.stable_digest in self._sent or (prefix in untouched and prefix not in self._sent)
+            if not answers or (thought.opaque, prefix) not in unmoved:
                 return thoughts[:position]
         return []
 

@@ -83,14 +83,13 @@ class _Run:
         self.archive, self.summarise, self.ledger = window.archive, window._summarise, window._ledger
         self.report = Report(tokens_before=given.tokens, limit=given.limit)
         self.key = as_json(policy)
-        self.view = self.ledger.recall(given, self.key)
+        self.view = self.recalled = self.ledger.recall(given, self.key)
 
     def finish(self, action: Callable[[], None], lay_out: bool, volatile: int) -> Fitted:
-        recalled = self.view.messages
         action()
         self._mend_thinking()
         view, request = self.view, self.view.request
-        if view.messages is not recalled:
+        if view.messages is not self.recalled.messages:
             self.ledger.remember(self.given, view, self.key)
         self.ledger.sent(view)
         if lay_out:
@@ -173,7 +172,7 @@ class _Run:
             return
         if self.policy.stale_thinking == "drop_block" or '"drop_block"' in as_json(view.request.get("thinking")):
             return
-        if stale := self.ledger.stale_thinking(self.given, view):
+        if stale := self.ledger.stale_thinking(self.given, self.recalled, view):
             self.view = view.edited(removed=stale)
             self.report.thinking_removed += len(stale)
 

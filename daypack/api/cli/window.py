@@ -81,7 +81,7 @@ def run(args: argparse.Namespace) -> int:
 def _add_policy(parser: argparse.ArgumentParser, *names: str) -> None:
     for field in msgspec.structs.fields(Policy):
         if field.name in names:
-            text = get_args(field.type)[1].description
+            text = get_args(field.type)[-1].description
             if field.default not in (None, msgspec.NODEFAULT):
                 text += f" (default: {field.default})"
             reading = _READING.get(field.name, {"type": int, "metavar": "N"})

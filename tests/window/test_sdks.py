@@ -1,0 +1,136 @@
+"""Our output against the providers' own types, and their objects as our input."""
+
+import json
+from collections.abc import Iterator
+
+import pydantic
+import pytest
+from window.conversations import HISTORY, SCHEMA, Summariser, conversation, filler, opening
+from window.rules import CHECKS
+
+from daypack.errors import InputError
+from daypack.window import Catalogue, Policy, Window, diff, gemini_cache, server_settings, with_gemini_cache
+
+
+def drained(value):
+    """The SDKs' lists are `Iterable`, which pydantic checks only as it is read. Unknown keys are dropped."""
+    if isinstance(value, dict):
+        return {key: drained(item) for key, item in value.items()}
+    return [drained(item) for item in value] if isinstance(value, list | Iterator) else value
+
+
+def conforms(kind, value):
+    adapter = pydantic.TypeAdapter(kind)
+    assert drained(adapter.validate_python(value)) == value
+
+
+def check_types(shape, request):
+    if shape == "gemini":
+        from google.genai import types
+
+        types.GenerateContentConfig.model_validate(request["config"])
+        for content in request["contents"]:
+            types.Content.model_validate(content)
+    elif shape == "anthropic":
+        from anthropic.types import MessageParam, TextBlockParam, ToolParam
+
+        conforms(list[MessageParam], request["messages"])
+        conforms(list[TextBlockParam], request["system"])
+        conforms(list[ToolParam], request["tools"])
+    elif shape == "chat":
+        from openai.types.chat import ChatCompletionMessageParam, ChatCompletionToolParam
+
+        conforms(list[ChatCompletionMessageParam], request["messages"])
+        conforms(list[ChatCompletionToolParam], request["tools"])
+    else:
+        from openai.types.responses import ResponseInputItemParam, ToolParam
+
+        conforms(list[ResponseInputItemParam], request["input"])
+        conforms(list[ToolParam], request["tools"])
+
+
+@pytest.mark.parametrize("shape", list(CHECKS))
+def test_built_cleared_compacted_and_searched_requests_have_the_sdks_types(shape):
+    history = conversation(shape, 14, 300, parallel=2, think=True, says=filler(200))[HISTORY[shape]]
+    catalogue = Catalogue([{"name": "send_mail", "description": "Send mail.", "inputSchema": SCHEMA}], effort="fast")
+    window = Window(summariser=Summariser(), window=6_000, trigger=1_000, ttl="1h")
+    request = window.build(
+        shape, model=opening(shape)["model"], tools=catalogue.tools(shape), system="Be careful.", history=history
+    )
+    assert window.report.cleared and window.report.compacted_messages
+    answer = catalogue.answer(shape, "send mail", "call_9")
+    wrapped = {"anthropic": {"role": "user", "content": [answer]}, "gemini": {"role": "user", "parts": [answer]}}
+    request[HISTORY[shape]].append(wrapped.get(shape, answer))
+    check_types(shape, request)
+
+
+def test_server_side_settings_have_the_sdks_types():
+    from anthropic.types.beta import BetaContextManagementConfigParam, BetaThinkingConfigParam
+    from openai.types.responses.response_create_params import ContextManagement
+
+    settings = server_settings("anthropic", Policy(keep_thinking=2, spare=["notes"]))["context_management"]
+    conforms(BetaContextManagementConfigParam, settings)
+    assert (
+        settings["edits"][0]["type"] == "clear_thinking_20251015" and "notes" in settings["edits"][1]["exclude_tools"]
+    )
+    conforms(list[ContextManagement], server_settings("responses")["context_management"])
+    conforms(BetaThinkingConfigParam, Window(stale_thinking="drop_block").fit(opening("anthropic"))["thinking"])
+    with pytest.raises(InputError, match="no server-side"):
+        server_settings("gemini")
+
+
+def test_geminis_explicit_cache_has_the_sdks_types():
+    from google.genai import types
+
+    request = opening("gemini", filler(5_000))
+    assert types.CreateCachedContentConfig.model_validate(gemini_cache(request)["config"]).tools
+    check_types("gemini", with_gemini_cache(request, "cachedContents/1"))
+
+
+def as_objects(shape, message):
+    if shape == "gemini":
+        from google.genai import types
+
+        return types.Content.model_validate(message)
+    if shape == "anthropic" and message["role"] == "assistant":
+        from anthropic.types import ContentBlock
+
+        return {
+            **message,
+            "content": tuple(pydantic.TypeAdapter(list[ContentBlock]).validate_python(message["content"])),
+        }
+    if shape == "chat" and message["role"] == "assistant":
+        from openai.types.chat import ChatCompletionMessage
+
+        return ChatCompletionMessage.model_validate(message)
+    if shape == "responses" and "id" in message:
+        from openai.types import responses
+
+        kinds = responses.ResponseReasoningItem | responses.ResponseOutputMessage | responses.ResponseFunctionToolCall
+        return pydantic.TypeAdapter(kinds).validate_python(message)
+    return message
+
+
+@pytest.mark.parametrize("shape", list(CHECKS))
+def test_sdk_objects_in_a_history_are_treated_as_their_dicts(shape):
+    request = conversation(shape, 8, 300, think=True)
+    objects = {**request, HISTORY[shape]: [as_objects(shape, message) for message in request[HISTORY[shape]]]}
+    fitted = Window(trigger=1_000).fit(objects)
+    assert diff(Window(trigger=1_000).fit(request), fitted).cause == "none"
+    assert "[Cleared" in json.dumps(fitted, default=repr)
+    check_types(shape, fitted)
+
+
+def test_a_gemini_config_object_keeps_its_functions_and_schema_class():
+    from google.genai import types
+
+    class Answer(pydantic.BaseModel):
+        text: str
+
+    def weather(city: str) -> str:
+        """Tell the weather."""
+
+    config = types.GenerateContentConfig(system_instruction="Be brief.", tools=[weather], response_schema=Answer)
+    fitted = Window().fit({"model": "gemini-3.5-flash", "contents": ["Is it", "raining?"], "config": config})
+    assert types.GenerateContentConfig.model_validate(fitted["config"]) == config
+    assert fitted["contents"] == [{"role": "user", "parts": [{"text": "Is it"}, {"text": "raining?"}]}]

@@ -1,0 +1,80 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from daypack.errors import InputError
+from daypack.models.tokens import load_counter
+from daypack.window import trim
+
+ORDERS = [{"id": n, "customer": "Okonkwo" if n == 731 else "Smith", "note": "late " * 40} for n in range(900)]
+LOG = [f"2027-01-04 10:00:{n % 60:02},123 INFO worker {n} is fine" for n in range(3_000)]
+VALUES = st.recursive(
+    st.none() | st.integers() | st.text() | st.just("word " * 300),
+    lambda inner: st.lists(inner, max_size=8) | st.dictionaries(st.text(max_size=5), inner, max_size=8),
+    max_leaves=30,
+)
+
+
+def test_output_that_fits_is_untouched():
+    assert (trim('{ "a":  1 }').text, trim("short").trimmed) == ('{ "a":  1 }', False)
+    with pytest.raises(InputError):
+        trim("text", 0)
+
+
+def test_json_stays_valid_says_what_it_lost_and_keeps_what_was_asked_for():
+    text = json.dumps({"orders": ORDERS, "total": 900}).replace("900}", '900, "rate": 1.10}')
+    trimmed = trim(text, 300, query="the order from Okonkwo")
+    value = json.loads(trimmed.text)
+    assert trimmed.form == "json" and 150 < trimmed.tokens <= 300 and '"rate":1.10' in trimmed.text
+    assert value["orders"][-2]["id"] == 731 and value["orders"][-1].endswith("more of 900 items")
+
+
+@given(VALUES, st.integers(1, 300))
+def test_any_json_stays_valid_and_within_budget(value, budget):
+    trimmed = trim(json.dumps([value]), budget)
+    assert isinstance(json.loads(trimmed.text), list) and trimmed.tokens <= budget
+
+
+@given(st.lists(st.text(max_size=60) | st.sampled_from(["a,b", "ERROR x", "|-|---|", "é" * 900])), st.integers(1, 200))
+def test_any_text_is_within_budget(lines, budget):
+    assert load_counter("claude").count(trim("\n".join(lines), budget, query="a", tokenizer="claude").text) <= budget
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("id,customer", '{id},"{customer},\nJr"'),
+        ("id\tcustomer", "{id}\t{customer}"),
+        ("| id | customer |\n|---|---|", "| {id} | {customer} |"),
+    ],
+)
+def test_a_table_keeps_its_header_whole_rows_and_counts(header, row):
+    trimmed = trim("\n".join([header, *(row.format(**order) for order in ORDERS)]), 100, query="Okonkwo")
+    assert trimmed.form == "table" and trimmed.text.startswith(f"{header}\n{row.format(**ORDERS[0])}\n")
+    assert row.format(**ORDERS[731]) in trimmed.text and trimmed.text.endswith(" of 900 rows]")
+
+
+def test_a_log_keeps_each_kind_of_error_its_start_and_its_end():
+    lines = LOG.copy()
+    lines[100:900] = [f"2027-01-04 10:00:00,123 ERROR retry {n} timed out" for n in range(800)]
+    lines[2_000] = "OSError: [Errno 28] No space left on device"
+    text = trim("\n".join(lines), 400).text
+    assert all(lines[index] in text for index in (0, 100, 1_999, 2_000, -1)) and "lines cut]" in text
+
+
+def test_a_page_loses_its_navigation_and_a_query_picks_what_stays():
+    menu = "".join(f'<li><a href="/{n}">Menu entry {n}</a></li>' for n in range(300))
+    body = "<p>Shipping is quick. " * 300 + "<p>Refunds take nine days.</p>" + "<p>Shipping is quick. " * 300
+    trimmed = trim(f"<!DOCTYPE html><html><body><nav><ul>{menu}</ul></nav><main>{body}</main>", 80, query="refund")
+    assert trimmed.form == "page" and "Refunds take nine days." in trimmed.text and "Menu" not in trimmed.text
+
+
+def test_one_huge_line_is_cut_into_sentences_or_pieces():
+    assert (
+        "The key is teal."
+        in trim("Nothing here. " * 3_000 + "The key is teal. " + "No. " * 3_000, 60, query="key").text
+    )
+    assert trim("x1" * 100_000, 50).text.startswith("x1x1")
+    assert trim("[" * 50_000, 50).tokens <= 50
