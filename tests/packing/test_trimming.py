@@ -81,3 +81,10 @@ def test_setting_comes_with_the_keys_above_it():
     settings = "".join(f"    option{n}: {n}\n" for n in range(30))
     context = Files({"a.yaml": f"server:\n  tls:\n{settings}    cipher: chacha\n"}).pack("cipher", 50).context
     assert context.index("server:") < context.index("  tls:") < context.index("cipher: chacha")
+
+
+@pytest.mark.parametrize("lead_in", ["## Refund *notes*<a name='x'></a>", "**Refund notes**", "Refund notes:"])
+def test_passage_never_ends_on_a_heading_or_a_lead_in(lead_in):
+    files = Files({"a.md": f"A refund takes a week.\n\n{lead_in}\n\n" + " ".join(filler(6))})
+    for budget in range(20, 90, 3):
+        assert not any(hit.text.endswith(lead_in) for hit in files.pack("refund notes", budget).passages)

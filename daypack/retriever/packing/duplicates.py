@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, takewhile
 from operator import eq
 
-from daypack.retriever.packing.units import Unit, indent_of
+from daypack.retriever.packing.units import Unit, indent_of, squeezed
 
 # Bullets, quote marks and heading marks. A "-" or ">" before a digit may be a sign.
 _LEADING_MARKS = re.compile(r"\s*+(?:[-+•#>]++[ \t]++(?!\d))++")
@@ -141,16 +141,12 @@ def _nesting(units: Sequence[Unit]) -> list[int]:
 
 def _same_subject(first: Unit, second: Unit) -> bool:
     """The same words under "Basic plan" and "Pro plan" are two facts. A copy may change only its document's title."""
-    if first.under and second.under and _squeezed(first.under) != _squeezed(second.under):
+    if first.under and second.under and squeezed(first.under) != squeezed(second.under):
         return False
     if first.item.path == second.item.path:
         return first.section == second.section
     titles = [unit.section.rpartition(" > ") for unit in (first, second)]
-    return not (titles[0][0] and titles[1][0]) or _squeezed(titles[0][2]) == _squeezed(titles[1][2])
-
-
-def _squeezed(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))
+    return not (titles[0][0] and titles[1][0]) or squeezed(titles[0][2]) == squeezed(titles[1][2])
 
 
 def _stand_in(original: Unit, copy: Unit) -> None:

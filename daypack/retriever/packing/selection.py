@@ -126,14 +126,14 @@ class Selection:
         return offer.value * size / max(size + tags, size / 8)
 
     def _with_needs(self, units: Sequence[Unit]) -> list[Unit]:
-        """Those of `units` not yet taken, with all that they need. Nothing, if they need a copy."""
+        """Those of `units` not yet taken, with all that they need. A heading over a copy is no use, so nothing."""
         wanted: dict[Unit, None] = {}
         pending = list(units)
         while pending:
             unit = pending.pop()
-            if unit.original:
+            if unit.heading and any(other.original for other in unit.needs):
                 return []
-            if unit not in wanted and unit not in self.taken:
+            if unit not in wanted and unit not in self.taken and not unit.original:
                 wanted[unit] = None
                 pending += unit.needs
         return list(wanted)

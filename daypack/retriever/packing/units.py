@@ -17,6 +17,8 @@ _SENTENCE_BYTES = 500
 # A row, statement or fenced example means little in parts, so it is cut only past this.
 _LONGEST_BLOCK = 2_000
 _LONGEST_HEAD = 300
+_LONGEST_LEAD_IN = 40
+_HEADING_MARK = re.compile(r"(?:#{1,6}|={1,6}) ")
 _FENCE = re.compile(r"^[ \t]*(```|~~~).*\n(?:.*\n)*?(?:[ \t]*\1.*|.*\Z)\n*", re.MULTILINE)
 _TABLE_RULE = re.compile(r"[ \t]*\|[ \t:|]*+-[-: \t|]*\s*\Z")
 _LINE = re.compile(r"^(?=.*\S)", re.MULTILINE)
@@ -69,6 +71,8 @@ def cut_file(items: Iterable[Ranked]) -> list[list[Unit]]:
         chunks.append(units)
     for units in chunks:
         kind = units[0].item.kind
+        if kind == "prose":
+            _tie_lead_ins(units)
         if kind != "code":
             _tie_headings(units)
             _tie_rows(units)
@@ -108,6 +112,10 @@ def tie_blocks(units: Iterable[Unit]) -> None:
 
 def size_of(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+
+def squeezed(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def indent_of(unit: Unit) -> int:
@@ -189,7 +197,7 @@ def _tie_headings(units: Sequence[Unit]) -> None:
         section = units[0].before.section if units[0].before else ""
     found = False
     for unit in units:
-        if (name := unit.text.strip().partition("\n")[0].strip("#= \t")) in chunk.names:
+        if name := _heading_name(unit, chunk.names):
             unit.heading = found = True
             unit.needs = (unit.after,) if unit.after else ()
             section = " > ".join(trail[: trail.index(name) + 1]) if name in trail else name
@@ -197,6 +205,24 @@ def _tie_headings(units: Sequence[Unit]) -> None:
     if not found:
         for unit in units:
             unit.section = chunk.section
+
+
+def _heading_name(unit: Unit, names: Sequence[str]) -> str:
+    """Which of `names` the unit is the heading for. A name lacks its heading's marks, links and emphasis."""
+    line = unit.text.strip().partition("\n")[0]
+    if line in names:
+        return line
+    if not _HEADING_MARK.match(line):
+        return ""
+    letters = squeezed(line[:400])
+    return max((name for name in names if letters.startswith(squeezed(name))), key=len, default="")
+
+
+def _tie_lead_ins(units: Sequence[Unit]) -> None:
+    """A passage should not end on "For example:" or "**Note**"."""
+    for unit in units:
+        if unit.after and unit.size < _LONGEST_LEAD_IN and unit.text.rstrip().endswith((":", "：", "**")):
+            unit.needs = (unit.after,)
 
 
 def _tie_rows(units: Sequence[Unit]) -> None:
