@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, Self
 
 from msgspec.structs import replace
 
-from daypack.errors import InputError, NotFoundError, UnavailableError
-from daypack.indexers import homes
+from daypack.errors import InputError, NotFoundError, RefusedError, UnavailableError
+from daypack.indexers import homes, shards
 from daypack.indexers.sources import open_source
 from daypack.indexers.sources.source import Policy, Source
 from daypack.indexers.words import Progress
 from daypack.models.embedder import embedder_id
 from daypack.settings import Settings
-from daypack.store import open_store
-from daypack.store.records import DamagedError
+from daypack.store import is_embedded, open_store, open_stored
+from daypack.store.records import DamagedError, Store
 from daypack.tools.context import Context, Filters, open_context
 from daypack.tools.registry import TOOLS
 from daypack.tools.status import Status, status
@@ -45,12 +45,25 @@ class Corpus:
         name: str | None = None,
         weights: Mapping[str, float] | None = None,
         progress: Progress | None = None,
+        followed: Store | None = None,
     ) -> None:
+        """A `followed` store is one that others write, and this corpus only reads."""
         self.name, self.settings, self.source = name or source.name, settings, source
         self._policy = policy or Policy()
-        store = open_store(settings, homes.index_name(source, self._policy), embedder_id(settings.embedder))
-        self._context = open_context(source, store, settings, weights=weights, progress=progress)
+        self._context = open_context(source, followed or self._store(), settings, weights=weights, progress=progress)
         self._finish = weakref.finalize(self, self._context.close)
+        if followed:
+            self._context.indexer.follow()
+
+    def _store(self) -> Store:
+        source, embedder = self.source, embedder_id(self.settings.embedder)
+        index = homes.index_name(source, self._policy)
+        # Every replica has the uploads themselves, and a name that is used again means another corpus.
+        if source.key.startswith("uploads:"):
+            return open_store(self.settings, index, embedder)
+        return open_store(
+            self.settings, index, embedder, name=self.name, count_files=lambda: len(source.listing().stamps)
+        )
 
     @classmethod
     def open(
@@ -83,6 +96,14 @@ class Corpus:
             allow_outside_links=allow_outside_links,
             force=force,
         )
+        if isinstance(source, str) and source.startswith("stored:"):
+            from daypack.indexers.sources.stored import Stored
+
+            if ref or policy != Policy():
+                raise InputError("a stored corpus holds what its indexer chose; narrow a call with `paths` instead")
+            stored = source.removeprefix("stored:") or name or ""
+            followed = open_stored(settings, stored, embedder_id(settings.embedder))
+            return cls(Stored(followed, stored), settings, name=name, weights=weights, followed=followed)
         opened = open_source(source, policy, settings.home, ref)
         saved = homes.saved_choices(opened, settings.home)
         kept = replace(policy, include=policy.include or saved.include, exclude=policy.exclude or saved.exclude)
@@ -100,7 +121,14 @@ class Corpus:
             raise InputError("there is no corpus to join; give at least one")
         joined = Joined({name: corpus.source for name, corpus in corpora.items()})
         joined.key += repr(sorted((name, corpus._policy) for name, corpus in corpora.items()))
-        whole = cls(joined, next(iter(corpora.values())).settings)
+        settings = next(iter(corpora.values())).settings
+        if not any(is_embedded(corpus.settings) for corpus in corpora.values()):
+            from daypack.store.qdrant.joined import JoinedStore
+
+            whole = cls(joined, settings, followed=JoinedStore({name: c._context.store for name, c in corpora.items()}))
+            whole._context.indexer.follow([corpus._context.indexer for corpus in corpora.values()])
+            return whole
+        whole = cls(joined, replace(settings, store=""))
         whole._context.indexer.contexts.members = {name: c._context.indexer.contexts for name, c in corpora.items()}
         return whole
 
@@ -112,12 +140,20 @@ class Corpus:
         dry_run: bool = False,
         context_calls: int | None = None,
         context_window: int | None = None,
+        shard: str | None = None,
+        adopt: bool = False,
     ) -> Status:
         """Write every layer, or only words and structure. It carries on from wherever an earlier run stopped.
 
         `context="PROVIDER:MODEL"` has that model place each chunk in its document: see docs/chunk-context.md.
+        `shard="I/N"` and `adopt` are for several machines and one Qdrant: see docs/deployment.md.
         """
         indexer = self._context.indexer
+        share = indexer.words.share
+        if share is shards.nothing and (context or shard or adopt or not indexer.words.members):
+            raise RefusedError(f"{self.name!r} only reads what others wrote to Qdrant; index its source instead")
+        if shard is not None and context:
+            raise InputError("contexts are written for a whole corpus; index the shards, then ask for them once")
         writing = indexer.contexts.prepare(context, dry_run, context_calls, context_window)
 
         def run() -> Status:
@@ -134,7 +170,17 @@ class Corpus:
                 notes.append(f"no more vectors were written: {error}")
             return replace(status(self._context, notes), contexts=report)
 
-        return indexer.rebuilding(run)
+        indexer.limit(share if shard is None else shards.shard_share(shard))
+        try:
+            if adopt and (take_over := getattr(self._context.store, "adopt", None)):
+                take_over()
+            return indexer.rebuilding(run)
+        finally:
+            indexer.limit(share)
+
+    def drop(self) -> None:
+        """Delete the index, which in Qdrant nothing else does. The source is left alone."""
+        self._context.store.reset()
 
     def remember(self) -> None:
         """Keep `include` and `exclude` for later opens of this source that give none."""

@@ -21,6 +21,8 @@ INLINE_TOKENS = 200_000
 PASSAGES = 10_000
 # Claude Code's cap on one tool result, in Claude's own counting.
 MCP_TOKENS = 25_000
+# The text that one grep reads from Qdrant, where there is no copy of the source.
+STORED_SCAN_BYTES = 8 * MB
 
 # The body of one tool call, and of one upload or model request.
 CALL_BYTES = 4 * MB

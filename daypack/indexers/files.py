@@ -28,6 +28,7 @@ class Files:
     def __init__(self, source: Source, workers: Workers, home: Path) -> None:
         self._source, self._workers, self._home = source, workers, home
         self._listed_bytes: Callable[[str, str], bytes | None] = getattr(source, "listed_bytes", lambda *_: None)
+        self._stored: Callable[[str], Document | None] = getattr(source, "document", lambda _: None)
         self._lock = threading.Lock()
         self._documents: dict[str, tuple[Raw, Document]] = {}
         # A text of None means that the file's bytes are its text, and that there was no room to keep them.
@@ -38,6 +39,8 @@ class Files:
 
     def document(self, path: str) -> Document:
         """The file as it is now, under its own path if `path` is a link. The policy is checked on every call."""
+        if stored := self._stored(path):
+            return stored
         raw = self._source.raw(path)
         if raw.is_text or not is_extracted(raw.path):
             text = raw.data.decode(errors="replace") if raw.is_text else decode(raw.data)

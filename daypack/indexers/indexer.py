@@ -1,6 +1,6 @@
 """The three layers of one index, and who waits for them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -8,6 +8,7 @@ from daypack import limits
 from daypack.indexers.background import Background
 from daypack.indexers.contexts.layer import ContextLayer
 from daypack.indexers.parsing import Parser
+from daypack.indexers.shards import Share, nothing
 from daypack.indexers.sources.source import Source
 from daypack.indexers.vectors import VectorLayers
 from daypack.indexers.words import Progress, WordsLayer
@@ -26,6 +27,16 @@ class Indexer:
         self.vectors = VectorLayers(store, models, progress)
         self.background = Background()
 
+    def limit(self, share: Share) -> None:
+        """Write and delete only these files. The others are another machine's."""
+        self.words.share = self.vectors.share = share
+
+    def follow(self, members: Sequence["Indexer"] = ()) -> None:
+        """Write nothing: other machines keep the store current, or these members do."""
+        self.limit(nothing)
+        self.words.members = [member.words for member in members]
+        self.vectors.members = [member.vectors for member in members]
+
     def refresh(self, stamps: dict[str, str] | None = None) -> None:
         """Pick up changed files. A server waits only so long, and then answers from what it has."""
         self.words.refresh(limits.FIRST_LAYER_SECONDS if self.background.started else None, stamps)
@@ -33,7 +44,8 @@ class Indexer:
     def start(self) -> None:
         def work(go_on: Callable[[], bool]) -> None:
             self.rebuilding(self.words.refresh)
-            self.parser.warm_up()
+            if self.words.share is not nothing:
+                self.parser.warm_up()
             self.rebuilding(lambda: self.contexts.apply(go_on))
             self.rebuilding(lambda: self.vectors.fill(go_on))
 

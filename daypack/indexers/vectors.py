@@ -1,9 +1,10 @@
 """Layers 2 and 3: one vector a file, then one a chunk."""
 
 import time
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from typing import TYPE_CHECKING
 
+from daypack.indexers.shards import Share, everything
 from daypack.indexers.words import Progress
 from daypack.models.chosen import Models
 from daypack.store.records import LAYERS, Catalog, FileRecord, Layer, Store
@@ -24,6 +25,8 @@ class VectorLayers:
         self._store, self._models, self._progress = store, models, progress
         self._last: dict[Layer, tuple[Catalog, Set[int], list[FileRecord], int, int]] = {}
         self._too_far: list[FileRecord] | None = None
+        self.share: Share = everything
+        self.members: Sequence[VectorLayers] = ()
 
     def backlog(self, layer: Layer) -> tuple[list[FileRecord], int, int]:
         """The files that lack this layer, the vectors that they need, and the vectors of the whole layer."""
@@ -40,8 +43,11 @@ class VectorLayers:
 
     def fill(self, go_on: Callable[[], bool] = lambda: True) -> None:
         """Write every missing vector. `go_on` is asked between small steps; it may wait, and False stops the work."""
+        for member in self.members:
+            member.fill(go_on)
         for layer in LAYERS:
             waiting, left, total = self.backlog(layer)
+            waiting = [record for record in waiting if self.share(record.path)]
             ready: dict[int, Vectors] = {}
             since = time.monotonic()
             try:
@@ -100,6 +106,10 @@ class VectorLayers:
 
     def catch_up(self) -> None:
         """Complete the index if that is quick."""
+        for member in self.members:
+            member.catch_up()
+        if self.share is not everything:
+            return
         backlogs = {layer: self.backlog(layer) for layer in LAYERS}
         waiting = backlogs["chunk_vectors"][0]
         if waiting is self._too_far or not 0 < sum(left for _, left, _ in backlogs.values()) <= _CATCH_UP_SCAN:

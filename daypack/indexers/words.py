@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
 
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from daypack.errors import NotFoundError, RefusedError, UnreadableError
 from daypack.indexers.contexts.layer import ContextLayer
 from daypack.indexers.parsing import Parser, digest
+from daypack.indexers.shards import Share, everything
 from daypack.indexers.sources.source import Listing, Source
 from daypack.indexers.workers import in_parallel
 from daypack.store.records import Catalog, Entry, FileRecord, Store
@@ -31,6 +32,8 @@ class WordsLayer:
         self._began = 0.0
         self._compared: tuple[Listing, Catalog, dict[str, str], list[str]] | None = None
         self.closed = False
+        self.share: Share = everything
+        self.members: Sequence[WordsLayer] = ()
 
     def behind(self) -> tuple[dict[str, str], list[str]]:
         """The files to index, with their stamps, and the paths to delete."""
@@ -46,10 +49,12 @@ class WordsLayer:
         if self._compared is None:
             return 0.0
         listing, _, stale, _ = self._compared
-        return 1 - len(stale) / max(1, len(listing.stamps))
+        return 1 - (len(stale) + listing.awaited) / max(1, len(listing.stamps) + listing.awaited)
 
     def refresh(self, patience: float | None = None, stamps: Mapping[str, str] | None = None) -> None:
         """Index what changed, and the given versions. With `patience`, work that takes longer goes on behind."""
+        for member in self.members:
+            member.refresh(patience)
         if not stamps and not any(self.behind()):
             return
         if patience is None:
@@ -75,7 +80,8 @@ class WordsLayer:
         self._began = time.monotonic()
         try:
             stale, removed = self.behind()
-            self._index({**stale, **stamps}, list(removed))
+            own = {path: stamp for path, stamp in {**stale, **stamps}.items() if self.share(path)}
+            self._index(own, list(filter(self.share, removed)))
         finally:
             self._updating.release()
 

@@ -1,17 +1,61 @@
 """Where chunks, terms and vectors are kept."""
 
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
 from daypack.errors import InputError
 from daypack.settings import Settings
 from daypack.store.records import Store
+
+if TYPE_CHECKING:
+    from daypack.store.qdrant.store import QdrantStore
 
 # Raise this when a reader, the chunker, the analyser or a store's layout changes what is written.
 FORMAT_VERSION = 1
 
 
-def open_store(settings: Settings, index: str, embedder: str) -> Store:
-    """The index of that name, holding vectors of that embedder."""
-    if settings.store in ("", "embedded"):
+def is_embedded(settings: Settings) -> bool:
+    return settings.store in ("", "embedded")
+
+
+def open_store(
+    settings: Settings,
+    index: str,
+    embedder: str,
+    *,
+    name: str | None = None,
+    count_files: Callable[[], int] | None = None,
+) -> Store:
+    """The index of that name, holding vectors of that embedder.
+
+    In Qdrant other machines find it by `name`, and learn from `count_files` whether it is complete.
+    """
+    if is_embedded(settings):
         from daypack.store.embedded import EmbeddedStore
 
         return EmbeddedStore(settings.home / "indexes" / index, embedder, FORMAT_VERSION)
-    raise InputError(f"unknown store {settings.store!r}; leave DAYPACK_STORE unset for the embedded store")
+    _check_qdrant(settings)
+    from daypack.store.qdrant.store import Origin, QdrantStore
+
+    return QdrantStore(settings.store, name or index, embedder, FORMAT_VERSION, Origin(index, count_files))
+
+
+def open_stored(settings: Settings, name: str, embedder: str) -> "QdrantStore":
+    """A corpus in Qdrant, to be read whatever its source."""
+    if is_embedded(settings):
+        raise InputError("a stored corpus is one in Qdrant; set DAYPACK_STORE to its URL")
+    if not name:
+        raise InputError("a stored corpus needs its name; write stored:NAME")
+    _check_qdrant(settings)
+    from daypack.store.qdrant.store import QdrantStore
+
+    return QdrantStore(settings.store, name, embedder, FORMAT_VERSION, None)
+
+
+def _check_qdrant(settings: Settings) -> None:
+    # The value is not repeated, since a mistyped URL may hold a key.
+    if not settings.store.startswith(("http://", "https://", "qdrant:")):
+        raise InputError("unknown store; DAYPACK_STORE is a Qdrant URL (http:// or https://), qdrant:FOLDER, or unset")
+    if find_spec("qdrant_client") is None:
+        raise InputError("DAYPACK_STORE names Qdrant, whose client is not installed; pip install 'daypack[qdrant]'")

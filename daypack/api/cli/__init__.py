@@ -25,6 +25,7 @@ COMMANDS = {
     "outline": ("tool", "list the definitions and headings of a file or folder"),
     "index": ("index", "index a source completely, or carry on where that stopped"),
     "status": ("status", "show what is indexed, and what was skipped and why"),
+    "drop": ("drop", "delete a corpus from Qdrant"),
     "serve": ("serve", "serve corpora over HTTP, with MCP at /mcp"),
     "mcp": ("mcp", "serve corpora over MCP on standard input and output"),
     "install": ("install", "add the MCP server to an editor or agent"),

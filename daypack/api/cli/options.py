@@ -8,7 +8,7 @@ from daypack.api.cli.progress import Progress
 if TYPE_CHECKING:
     from daypack.corpus import Corpus
 
-SOURCE_HELP = "a folder, a git URL (URL#REF for a branch, tag or commit) or a .jsonl of documents"
+SOURCE_HELP = "a folder, a git URL (URL#REF for a branch, tag or commit), a .jsonl of documents, or stored:NAME"
 _SWITCHES = {
     "allow_ignored": "show files that .gitignore or .daypackignore hides",
     "allow_secrets": "show .env files, private keys and credential files",

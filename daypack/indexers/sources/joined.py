@@ -8,7 +8,7 @@ import msgspec
 from daypack.errors import InputError, NotFoundError
 from daypack.indexers.sources.paths import clean_path
 from daypack.indexers.sources.source import Listing, Source
-from daypack.text.documents import Raw
+from daypack.text.documents import Document, Raw
 
 
 class Joined:
@@ -34,6 +34,7 @@ class Joined:
                 self._listing = Listing(
                     {f"{name}/{path}": stamp for name, part in parts.items() for path, stamp in part.stamps.items()},
                     {f"{name}/{path}": why for name, part in parts.items() for path, why in part.skipped.items()},
+                    sum(part.awaited for part in parts.values()),
                 )
                 self._parts = parts
             return self._listing
@@ -48,6 +49,12 @@ class Joined:
             raise NotFoundError(f"no file {path!r}; a path starts with its corpus: {', '.join(self._sources)}")
         raw = self._sources[name].raw(inner)
         return msgspec.structs.replace(raw, path=f"{name}/{raw.path}")
+
+    def document(self, path: str) -> Document | None:
+        name, _, inner = clean_path(path).partition("/")
+        stored = getattr(self._sources.get(name), "document", None)
+        document = stored(inner) if stored and inner else None
+        return msgspec.structs.replace(document, path=f"{name}/{document.path}") if document else None
 
     def listed_bytes(self, path: str, stamp: str) -> bytes | None:
         name, _, inner = path.partition("/")

@@ -26,6 +26,8 @@ class Listing(Struct, frozen=True):
     stamps: dict[str, str]
     # Path to reason, for what is there but cannot be shown (too large, a pipe, a secret, a link that leaves the root).
     skipped: dict[str, str]
+    # Files that another machine is known to have, and has yet to index.
+    awaited: int = 0
 
 
 class Source(Protocol):
