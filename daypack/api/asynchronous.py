@@ -6,13 +6,12 @@ import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial, wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from daypack.corpus import Corpus, Location
 from daypack.errors import InputError
 from daypack.indexers.words import Progress
 
-Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 # Threads of its own: calls that wait for a first index would fill the loop's, which also resolves host names.
@@ -42,11 +41,9 @@ def _stoppable(progress: Progress | None) -> Progress:
     return step
 
 
-def _awaited(
-    method: Callable[Concatenate[Corpus, Arguments], Result],
-) -> Callable[Concatenate["AsyncCorpus", Arguments], Coroutine[Any, Any, Result]]:
+def _awaited(method: Callable[..., Result]) -> Callable[..., Coroutine[Any, Any, Result]]:
     @wraps(method)
-    async def call(self: "AsyncCorpus", /, *arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+    async def call(self: "AsyncCorpus", /, *arguments: Any, **named: Any) -> Result:
         if self._closed:
             raise InputError("this corpus is closed; open it again")
         return await _on_thread(self._threads, partial(method, self.corpus, *arguments, **named))

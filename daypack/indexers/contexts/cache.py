@@ -98,13 +98,15 @@ class DocumentContexts:
         self._log, self._model = log, model
         self.version = _hashed(*keys)
         self._marker = _marker(log, self.version)
-        self._own = self._read(log)
-        self.known = {key: self._own[key] for key in keys if key in self._own}
+        own = self._read(log)
+        self.known = {key: own[key] for key in keys if key in own}
+        self._borrowed: dict[str, str] = {}
         missing = set(keys) - self.known.keys()
         for twin in self._twins() if missing else ():
-            self.known |= {key: context for key, context in self._read(twin).items() if key in missing}
-            if not (missing := missing - self.known.keys()):
+            self._borrowed |= {key: context for key, context in self._read(twin).items() if key in missing}
+            if not (missing := missing - self._borrowed.keys()):
                 break
+        self.known |= self._borrowed
 
     def _read(self, log: Path) -> dict[str, str]:
         return {line.chunk: line.context for line in _lines(log) if line.model == self._model}
@@ -119,7 +121,7 @@ class DocumentContexts:
     def keep(self, written: Mapping[str, str]) -> None:
         """Save new contexts, and copy those borrowed from a twin, which may be deleted or edited later."""
         self.known |= written
-        new = {key: self.known[key] for key in self.known.keys() - self._own.keys()}
+        new, self._borrowed = {**self._borrowed, **written}, {}
         lines = [_Line(model=self._model, chunk=key, context=context) for key, context in new.items()]
         if unmarked := self.known and not self._marker.exists():
             lines.append(_Line(version=self.version))
@@ -131,7 +133,6 @@ class DocumentContexts:
             if unmarked:
                 self._marker.parent.mkdir(parents=True, exist_ok=True)
                 self._marker.touch()
-        self._own |= new
 
 
 def chunk_key(path: str, chunk: Chunk) -> str:

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from daypack.errors import DaypackError, InputError
-from daypack.indexers.contexts.prompts import SYSTEM, Part, context_in
+from daypack.indexers.contexts.prompts import SYSTEM, Part, answer_in, context_in
 from daypack.indexers.contexts.report import ContextReport
 from daypack.models.llm import LLM, Completion
 
 _ANSWER_TOKENS = 150
 # For a model that turns out to reason before it answers.
-_REASONING_TOKENS = 4_096
-# Each empty answer is paid for, so this many in a row end the run.
+_REASONING_TOKENS = 2_048
+# Each empty or useless answer is paid for, so this many in a row end the run.
 _MOST_EMPTY = 20
 # What the dry run assumes: the length of an answer, and the shortest prefix that most models cache.
 _USUAL_ANSWER_TOKENS = 70
@@ -89,7 +89,7 @@ class Calls:
             for limit in dict.fromkeys((self._max_tokens, _REASONING_TOKENS)):
                 self._max_tokens = max(self._max_tokens, limit)
                 completions.append(self._llm.complete(prompt, system=SYSTEM, cached_prefix=prefix, max_tokens=limit))
-                if context_in(completions[-1].text) or not completions[-1].cut:
+                if answer_in(completions[-1].text) or not completions[-1].cut:
                     break
         except DaypackError as error:
             return self._diagnose(_Outcome(call, completions, error))
@@ -134,7 +134,7 @@ class Calls:
             call.keep(call.position, context)
             self._report.written += 1
         else:
-            self._fail(f"{self._report.model} gave an empty answer; try another model", self._empty >= _MOST_EMPTY)
+            self._fail(f"{self._report.model} gave no usable answer; try another model", self._empty >= _MOST_EMPTY)
 
     def _fail(self, reason: str, stop: bool = False) -> None:
         self._report.failed += 1

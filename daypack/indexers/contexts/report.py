@@ -22,7 +22,7 @@ class ContextReport(Struct, kw_only=True):
     def notes(self) -> list[str]:
         if self.dry_run:
             return [
-                f"dry run, nothing sent: {self.model} would write {self.written:,} contexts ({self.reused:,} reused)",
+                f"contexts by {self.model} (dry run): {self.written:,} to write and {self.reused:,} to reuse",
                 f"about {self.input_tokens:,} tokens in, up to {self.cached_tokens:,} of them from the provider's "
                 f"cache, and {self.output_tokens:,} out",
             ]
