@@ -1,6 +1,6 @@
 """Fuzz the request adapters: any body is either handled or refused with a Daypack error.
 
-    python -m benchmarks.fuzz_requests -max_total_time=60
+    python -m benchmarks.fuzz_requests -len_control=0 -max_len=64 -max_total_time=60
 
 The fuzzer's bytes choose edits to a valid request of each format, since raw bytes are almost never JSON.
 """

@@ -169,9 +169,7 @@ def main():
         return time_fit(turns)
     last = replay(turns, with_last_breakpoint, base := SimulatedCache())
     print(f"A simulation of {args.turns} turns. Unmanaged, the last request has {measure(last).tokens:,} tokens.\n")
-    print(
-        "| Policy | Input tokens | Fewer | Read from cache | Input cost | Summaries | Planted: in window + found |"
-    )
+    print("| Policy | Input tokens | Fewer | Read from cache | Input cost | Summaries | Planted: in window + found |")
     print("|---|---|---|---|---|---|---|")
     rows = {"unmanaged": (base, f"0 | {len(planted)} + 0 of {len(planted)}")}
     rows |= {label: managed(turns, planted, policy) for label, policy in POLICIES.items()}

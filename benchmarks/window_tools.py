@@ -1,6 +1,6 @@
 """Tool search: how often the right tool is among five, and how many definition tokens that saves.
 
-    python -m benchmarks.window_tools [--effort fast balanced auto]
+    python -m benchmarks.window_tools [--effort fast]
 
 The catalogue is invented and the requests are model-labelled: one a tool, worded as a user would ask.
 """
@@ -14,7 +14,7 @@ from pathlib import Path
 from daypack.models.tokens import load_counter
 from daypack.window import Catalogue
 
-LABELS = Path(__file__).with_name("labels") / "tools.tsv"
+LABELS = Path(__file__).with_suffix(".tsv")
 
 
 def definition(row):
@@ -26,7 +26,7 @@ def definition(row):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--effort", nargs="+", default=["fast", "balanced"])
+    parser.add_argument("--effort", nargs="+", default=["fast", "balanced", "auto"])
     args = parser.parse_args()
     with LABELS.open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))

@@ -12,12 +12,13 @@ from typing import Any
 
 import msgspec
 
+from daypack import limits
 from daypack.window.archive import Archive
 from daypack.window.blocks import Block
 from daypack.window.bodies import Json, as_json, plain, unmarked
 from daypack.window.view import View
 
-_EDITS_KEPT = 64
+_EDIT_BYTES_KEPT = 128 * limits.MB
 _REQUESTS_KEPT = 100_000
 _FOLDER = ".summaries"
 
@@ -27,7 +28,9 @@ class Ledger:
 
     def __init__(self, archive: Archive | None = None) -> None:
         self._archive = archive
-        self._edits: OrderedDict[str, list[Json]] = OrderedDict()
+        # Messages and their size, the least recently used first.
+        self._edits: OrderedDict[str, tuple[list[Json], int]] = OrderedDict()
+        self._edit_bytes = 0
         self._sent: OrderedDict[bytes, None] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -39,7 +42,8 @@ class Ledger:
         for length in range(len(given.messages), 0, -1):
             key = _key(given, length, policy)
             with self._lock:
-                if (messages := self._edits.get(key)) is not None:
+                messages, _ = self._edits.get(key, (None, 0))
+                if messages is not None:
                     self._edits.move_to_end(key)
             if messages is None and key in saved:
                 try:
@@ -57,14 +61,22 @@ class Ledger:
         """An edit that was `paid` for is also saved in the archive, for other processes."""
         key = _key(given, len(given.messages), policy)
         messages = plain(unmarked(edited.messages))
-        self._add(self._edits, key, messages, _EDITS_KEPT)
+        written = as_json(messages)
+        with self._lock:
+            self._edit_bytes += len(written) - self._edits.pop(key, (None, 0))[1]
+            self._edits[key] = messages, len(written)
+            while self._edit_bytes > _EDIT_BYTES_KEPT:
+                self._edit_bytes -= self._edits.popitem(last=False)[1][1]
         if paid and self._archive:
             self._archive.write(f"{_FOLDER}/.gitignore", "*\n")
-            self._archive.write(f"{_FOLDER}/{key}.json", as_json(messages))
+            self._archive.write(f"{_FOLDER}/{key}.json", written)
 
     def sent(self, view: View) -> None:
-        for key in (view.digests[-1], view.digests[-1] + view.stable_digest):
-            self._add(self._sent, key, None, _REQUESTS_KEPT)
+        keys = view.digests[-1], view.digests[-1] + view.stable_digest
+        with self._lock:
+            self._sent |= dict.fromkeys(keys)
+            while len(self._sent) > _REQUESTS_KEPT:
+                self._sent.popitem(last=False)
 
     def stale_thinking(self, given: View, recalled: View, view: View) -> list[Block]:
         """The thinking that a model which binds it to its prefix would refuse in `view`, and all before that.
@@ -83,13 +95,6 @@ class Ledger:
             if not answers or (thought.opaque, prefix) not in unmoved:
                 return thoughts[:position]
         return []
-
-    def _add(self, entries: OrderedDict[Any, Any], key: Any, value: Any, most: int) -> None:
-        with self._lock:
-            entries[key] = value
-            entries.move_to_end(key)
-            if len(entries) > most:
-                entries.popitem(last=False)
 
 
 def _key(view: View, length: int, policy: str) -> str:

@@ -71,7 +71,7 @@ class Memory:
 
     def call(self, arguments: Mapping[str, Any]) -> str:
         """Run one call of the tool, given the model's input."""
-        given = msgspec.structs.asdict(parse_arguments("memory", MemoryCommand, arguments))
+        given = msgspec.structs.asdict(parse_arguments("window memory", MemoryCommand, arguments))
         names = _ARGUMENTS[given["command"]]
         if missing := [name for name in names if given[name] is None and name != "view_range"]:
             raise InputError(f"{given['command']} needs `{missing[0]}`; it takes {', '.join(names)}")

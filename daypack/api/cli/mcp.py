@@ -8,6 +8,7 @@ from daypack.api.mcp.stdio import Wire
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_served_options(parser)
+    parser.add_argument("--memory", metavar="NAME", help="add a memory tool on these notes (default: DAYPACK_MEMORY)")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -16,4 +17,4 @@ def run(args: argparse.Namespace) -> int:
 
     from daypack.api.mcp.server import build_server, opted_in
 
-    wire.serve(build_server(corpora, opted_in()), corpora)
+    wire.serve(build_server(corpora, opted_in(args.memory)), corpora)

@@ -14,6 +14,7 @@ from daypack.api.http.bodies import documented, read_object, respond
 from daypack.api.threads import in_thread
 from daypack.errors import RefusedError
 from daypack.tools.tool import Budget, parse_arguments
+from daypack.window import Memory, Skills, Window
 from daypack.window.bodies import Json
 from daypack.window.layout import Layers
 from daypack.window.measuring import CacheUsage, Measurement
@@ -30,9 +31,9 @@ router = APIRouter(prefix="/window", tags=["window"])
 class Configured:
     """What the operator chose. The app keeps it as `app.state.window`."""
 
-    window: window.Window
-    memory: window.Memory | None
-    skills: window.Skills | None
+    window: Window
+    memory: Memory | None
+    skills: Skills | None
 
     @classmethod
     def load(cls) -> "Configured":
@@ -40,9 +41,9 @@ class Configured:
             os.environ.get(f"DAYPACK_{name}") or None for name in ("SUMMARISER", "ARCHIVE", "MEMORY", "SKILLS")
         )
         return cls(
-            window.Window(summariser=summariser, archive=archive),
-            window.Memory(scope) if scope else None,
-            window.Skills(skills) if skills else None,
+            Window(summariser=summariser, archive=archive),
+            Memory(scope) if scope else None,
+            Skills(skills) if skills else None,
         )
 
 

@@ -30,9 +30,9 @@ class Offer:
     read_only: bool = True
 
 
-def opted_in() -> list[Offer]:
-    """The tools that the operator turned on besides the six: `memory`, if DAYPACK_MEMORY names a set of notes."""
-    if not (scope := os.environ.get("DAYPACK_MEMORY")):
+def opted_in(memory: str | None = None) -> list[Offer]:
+    """The tools that the operator turned on besides the six: `memory`, if it or DAYPACK_MEMORY names some notes."""
+    if not (scope := memory or os.environ.get("DAYPACK_MEMORY")):
         return []
     from daypack.window.memory import DESCRIPTION, Memory, MemoryCommand
 
