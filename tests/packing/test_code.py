@@ -47,3 +47,11 @@ def test_statements_in_a_language_with_braces():
     text = f"function settle(total, table) {{\n{steps(0, 50, '  ')}{check}{steps(50, 100, '  ')}}}\n"
     context = Files({"a.js": text}).pack("overdraft", 90).context
     assert context.index("function settle(total, table)") < context.index(check)
+
+
+def test_definition_brings_the_constants_that_it_names():
+    constants = "LIMIT = 5\n" + "".join(f"UNUSED_{n} = {n}\n" for n in range(12))
+    text = f"{constants}\n\ndef is_locked(failures):\n    return failures >= LIMIT\n"
+    packed = Files({"a.py": text}).pack("is locked", 60, question=False)
+    assert "LIMIT = 5" in packed.context
+    assert "return failures >= LIMIT" in packed.context

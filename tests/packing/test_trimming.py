@@ -88,3 +88,19 @@ def test_passage_never_ends_on_a_heading_or_a_lead_in(lead_in):
     files = Files({"a.md": f"A refund takes a week.\n\n{lead_in}\n\n" + " ".join(filler(6))})
     for budget in range(20, 90, 3):
         assert not any(hit.text.endswith(lead_in) for hit in files.pack("refund notes", budget).passages)
+
+
+def test_chunk_found_by_meaning_beats_one_further_down_that_has_the_words():
+    texts = {f"{n}.md": sentence for n, sentence in enumerate(filler(20))}
+    texts |= {"meaning.md": "Stations accept codes while offline.", "words.md": "The locker is sold on the internet."}
+    scores = {"meaning.md": 1.0, "words.md": 0.6}
+    files = Files(texts)
+    ranked = [replace(items[0], score=scores.get(path, 0.5)) for path, items in files.chunks.items()]
+    packed = pack_ranked("locker without internet", ranked, budget=28, counter=O200K, question=False)
+    assert [hit.path for hit in packed.passages] == ["meaning.md"]
+
+
+def test_front_matter_is_not_worth_a_passage_of_its_own():
+    text = "---\ntitle: Refund claims\nowner: billing\n---\n\n" + " ".join([*filler(4), "A refund takes a week."])
+    (hit,) = Files({"a.md": text}).pack("refund claims", 28, question=False).passages
+    assert hit.text == "A refund takes a week."

@@ -90,7 +90,11 @@ def _position(hit: Hit, section: str) -> str:
     text = "".join(_attribute(name, str(value)) for name, value in places.items() if value is not None)
     text += f' lines="{lines}"'
     if hit.section != section:
-        text += _attribute("section", " › ".join(map(_label, hit.section.split(" > ")))) or ' section=""'
+        trail = hit.section.split(" > ")
+        # The source tag has the title already.
+        if len(trail) > 1 and trail[0] == hit.metadata.get("title"):
+            del trail[0]
+        text += _attribute("section", " › ".join(map(_label, trail))) or ' section=""'
     return text
 
 

@@ -1,5 +1,6 @@
 """Code is read a definition at a time, so its statements are grouped by the definition that holds them."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
@@ -14,6 +15,9 @@ Symbols = Callable[[str], Sequence[Symbol]]
 
 # A definition of any other kind that holds definitions (a class, a module) is read one member at a time.
 _ROUTINES = frozenset({"function", "method", "constructor", "macro"})
+_NAME = re.compile(r"\w{3,}")
+# A table of values is too dear to bring along, and so are the many names of a long statement.
+_LONGEST_CONSTANT, _CONSTANTS_A_STATEMENT = 200, 3
 _SHORTEST_PREAMBLE = 120
 # Guesses, to decide how many chunks to ask for and whether they are worth fetching.
 _TOKENS_A_LINE = 9
@@ -82,6 +86,7 @@ class Definitions:
                 groups.append(run)
             # A class's opening line, or a `public:`, says nothing without the member below it.
             preamble = symbol in self._containers and sum(unit.size for unit in run) < _SHORTEST_PREAMBLE
+        _tie_constants(runs)
         return groups
 
     def _label(self, units: Sequence[Unit], symbol: Symbol | None) -> None:
@@ -114,3 +119,17 @@ class Definitions:
 
     def _may_fit(self, symbol: Symbol, budgets: int = 1) -> bool:
         return (symbol.end_line - symbol.start_line) * _TOKENS_A_LINE <= self._budget * budgets
+
+
+def _tie_constants(runs: Sequence[tuple[Symbol | None, Sequence[Unit]]]) -> None:
+    """`if failures >= MAX_FAILURES` does not say how many, so a statement needs the constants at hand that it names."""
+    constants = {
+        symbol.trail[-1]: run[0]
+        for symbol, run in runs
+        if symbol and symbol.kind == "constant" and len(run) == 1 and run[0].size <= _LONGEST_CONSTANT
+    }
+    for symbol, run in runs if constants else ():
+        for unit in run if symbol and symbol.kind in _ROUTINES else ():
+            named = dict.fromkeys(constants[name] for name in _NAME.findall(unit.text) if name in constants)
+            if len(named) <= _CONSTANTS_A_STATEMENT:
+                unit.needs = tuple(named)

@@ -22,7 +22,7 @@ _SMALLEST_PART = 100
 # budget, up to about two sentences.
 _BREAK_SHARE, _DEAREST_BREAK = 1 / 70, 60.0
 # An offer worth less than this share of the best is noise. A budget larger than the usual one asks for more of it.
-_NOISE, _USUAL_BUDGET = 0.0015, 4000
+_NOISE, _USUAL_BUDGET = 0.003, 4000
 
 
 class Selection:
@@ -131,7 +131,7 @@ class Selection:
         pending = list(units)
         while pending:
             unit = pending.pop()
-            if unit.heading and any(other.original for other in unit.needs):
+            if unit.heading and unit.item.kind != "code" and any(other.original for other in unit.needs):
                 return []
             if unit not in wanted and unit not in self.taken and not unit.original:
                 wanted[unit] = None

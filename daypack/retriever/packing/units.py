@@ -19,6 +19,7 @@ _LONGEST_BLOCK = 2_000
 _LONGEST_HEAD = 300
 _LONGEST_LEAD_IN = 40
 _HEADING_MARK = re.compile(r"(?:#{1,6}|={1,6}) ")
+_FRONT_MATTER = re.compile(r"---\n(?:.+\n){1,30}?---\n+")
 _FENCE = re.compile(r"^[ \t]*(```|~~~).*\n(?:.*\n)*?(?:[ \t]*\1.*|.*\Z)\n*", re.MULTILINE)
 _TABLE_RULE = re.compile(r"[ \t]*\|[ \t:|]*+-[-: \t|]*\s*\Z")
 _LINE = re.compile(r"^(?=.*\S)", re.MULTILINE)
@@ -46,7 +47,7 @@ class Unit:
     under: str = ""
     # It is a heading, a table's header or a signature.
     heading: bool = False
-    # It may not be shown without these: the text below a heading, the line that opens the block it lies in.
+    # It may not be shown without these: the text below a heading, the line that opens its block, a constant.
     needs: "Sequence[Unit]" = field(default=(), repr=False)
     # Its chunk's score, or that of a copy that ranked higher.
     score: float = 0.0
@@ -104,9 +105,9 @@ def tie_blocks(units: Iterable[Unit]) -> None:
         while opened and opened[-1][0] >= indent:
             sibling = opened.pop()[1]
         if sibling and _LATER_BRANCH.match(unit.text):
-            unit.needs = (sibling,)
+            unit.needs = (*unit.needs, sibling)
         elif opened:
-            unit.needs = (opened[-1][1],)
+            unit.needs = (*unit.needs, opened[-1][1])
         opened.append((indent, unit))
 
 
@@ -127,8 +128,10 @@ def _cut(item: Ranked) -> list[Unit]:
     text = item.chunk.text
     if not text:
         return []
+    front = None
     if item.kind == "prose":
-        starts = _prose_starts(text)
+        front = _FRONT_MATTER.match(text) if item.position == 0 else None
+        starts = [0, *_prose_starts(text, front.end())] if front else _prose_starts(text, 0)
     else:
         starts = _within(text, statement_starts(text) if item.kind == "code" else _row_starts(text), _LONGEST_BLOCK)
     units, line = [], item.chunk.start_line
@@ -138,13 +141,16 @@ def _cut(item: Ranked) -> list[Unit]:
         line += piece.count("\n")
     for first, second in pairwise(units):
         first.after, second.before = second, first
+    if front and len(units) > 1:
+        # It names the subject as a heading does, and the source tag already has its title.
+        units[0].heading, units[0].needs = True, (units[1],)
     return units
 
 
-def _prose_starts(text: str) -> list[int]:
+def _prose_starts(text: str, done: int) -> list[int]:
     starts: list[int] = []
-    done, longest = 0, _SENTENCE_BYTES * len(text) // size_of(text)
-    fences = [found.span() for found in _FENCE.finditer(text)] if "```" in text or "~~~" in text else []
+    longest = _SENTENCE_BYTES * len(text) // size_of(text)
+    fences = [found.span() for found in _FENCE.finditer(text, done)] if "```" in text or "~~~" in text else []
     has_rows = "|" in text
     for start, end in [*fences, (len(text), len(text))]:
         for first, last in sentence_spans(text[done:start]):

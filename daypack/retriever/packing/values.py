@@ -13,21 +13,22 @@ from msgspec import Struct
 from daypack.retriever.packing.units import Unit, tie_blocks
 from daypack.text.terms import FILLER, terms, whole, words
 
-# A sentence or row. These were fitted together, so change them together.
-_CHUNK_STANDING = 2.9
+# A sentence or row. These were tuned together, so change them together.
+_CHUNK_STANDING = 3.2
 _OWN_TERMS = 3.0
 # An answer often names its subject in the sentence before, or goes on in the sentence after.
 _TERMS_AROUND = 1.0
-_TERMS_IN_CHUNK = 1.2
 # The share of a better chunk's lead that carries over to the two sentences after its end.
 _CARRY = 0.4
+# A chunk that ranks well without the query's terms was found by its meaning, so it gets back part of what they earn.
+_BY_MEANING = 1.5
 # What another version of the passage also says comes after what sets the two apart.
 _SHARED = -1.5
 # A sentence twice as long is not twice as likely to answer, so each of its tokens is worth less.
 _SENTENCE_BYTES, _SHORTEST_SENTENCE, _SENTENCE_POWER = 150, 50, 0.75
 
 # A definition.
-_CODE_STANDING = 3.0
+_CODE_STANDING = 3.2
 _CODE_TERMS = 2.5
 _TERMS_IN_NAME = 1.0
 _DEFINITION_BYTES, _SHORTEST_DEFINITION, _DEFINITION_POWER = 1000, 800, 0.4
@@ -117,7 +118,7 @@ def text_offers(chunks: Sequence[Sequence[Unit]], question: Question, standing: 
     local, general = _Shares.by_rarity_among(found.values()), _Shares(question.rarity, found.values())
     nothing: Found = frozenset()
     for units in chunks:
-        in_chunk = general[nothing.union(*(found.get(unit, nothing) for unit in units))]
+        lead = max(local[found.get(unit, nothing)] for unit in units)
         for index, unit in enumerate(units):
             if unit.original or unit.text.isspace():
                 continue
@@ -129,7 +130,7 @@ def text_offers(chunks: Sequence[Sequence[Unit]], question: Question, standing: 
                 _CHUNK_STANDING * stands
                 + _OWN_TERMS * ((0.0 if unit.heading else local[found[unit]]) - 1)
                 + _TERMS_AROUND * (general[around] - 1)
-                + _TERMS_IN_CHUNK * (in_chunk - 1)
+                + _BY_MEANING * (1 - lead)
                 + _SHARED * unit.shared
             )
             brevity = (_SENTENCE_BYTES / max(unit.size, _SHORTEST_SENTENCE)) ** _SENTENCE_POWER
