@@ -269,6 +269,8 @@ def test_a_forgotten_document_leaves_nothing_in_the_cache(make_corpus, server, h
     cache.forget("gone.md")
     stored = b"".join(file.read_bytes() for file in (home / "contexts").rglob("*.jsonl"))
     assert b"zeppelinccc" in stored and b"zeppelinbbb" not in stored
+    corpus.index(vectors=False)
+    assert [hit.path for hit in corpus.search("airship", effort="fast").hits] == ["kept.md"]
     cache.forget_all()
     assert [file.name for file in (home / "contexts").rglob("*")] == ["versions"]
 

@@ -103,13 +103,16 @@ class ContextLayer:
             self._progress("contexts", total, total)
         return writing.report
 
-    def apply(self, go_on: Callable[[], bool] = lambda: True) -> None:
-        """Index again each file whose contexts in the cache are not those in the index."""
-        if (runs := self._runs()) == self._applied:
+    def apply(self, go_on: Callable[[], bool] | None = None) -> None:
+        """Index again each file whose contexts in the cache are not those in the index.
+
+        Background work, which gives `go_on`, comes here after every query, so it looks only once for each run.
+        """
+        if not (runs := self._runs()) or (go_on and runs == self._applied):
             return
         files = list(filter(_worth_it, self._store.catalog().by_id.values()))
         for start in range(0, len(files), _BATCH_FILES):
-            if not go_on():
+            if go_on and not go_on():
                 return
             behind = filter(self._is_behind, files[start : start + _BATCH_FILES])
             if entries := list(filter(None, in_parallel(self._parsed_again, behind))):
