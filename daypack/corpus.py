@@ -239,6 +239,10 @@ class Corpus:
         with indexer.background.giving_way():
             return indexer.rebuilding(lambda: tool.run(self._for(scope), request))
 
+    def context(self, scope: Filters = None) -> Context:
+        """For servers, which write and erase uploads: the corpus's parts, as a caller with that scope sees them."""
+        return self._for(scope)
+
     def _for(self, scope: Filters) -> Context:
         if not self._finish.alive:
             raise InputError("this corpus is closed; open it again")

@@ -12,17 +12,30 @@ from daypack.errors import UnavailableError
 
 # Enough that calls which wait for an index do not hold up `read`; few enough that the loop gets its turn at the GIL.
 THREADS = 16
+# Writers wait for each other's locks, so they have threads of their own and never hold up a query.
+WRITER_THREADS = 4
 
-# For each event loop: places in the queue or on a thread, and the threads. The stdio transport has anyio's default.
-_limiters = RunVar[tuple[anyio.Semaphore, anyio.CapacityLimiter]]("daypack threads")
+# For each event loop and lane: places in the queue or on a thread, and the threads. The stdio transport has anyio's default.
+_limiters = RunVar[dict[str, tuple[anyio.Semaphore, anyio.CapacityLimiter]]]("daypack threads")
 
 Value = TypeVar("Value")
 
 
 async def in_thread(function: Callable[..., Value], *arguments: Any) -> Value:
+    return await in_lane("calls", THREADS, function, *arguments)
+
+
+async def in_writer_thread(function: Callable[..., Value], *arguments: Any) -> Value:
+    return await in_lane("writes", WRITER_THREADS, function, *arguments)
+
+
+async def in_lane(lane: str, width: int, function: Callable[..., Value], *arguments: Any) -> Value:
     if _limiters.get(None) is None:
-        _limiters.set((anyio.Semaphore(THREADS + limits.QUEUED_REQUESTS), anyio.CapacityLimiter(THREADS)))
-    places, threads = _limiters.get()
+        _limiters.set({})
+    lanes = _limiters.get()
+    if lane not in lanes:
+        lanes[lane] = anyio.Semaphore(width + limits.QUEUED_REQUESTS), anyio.CapacityLimiter(width)
+    places, threads = lanes[lane]
     try:
         places.acquire_nowait()
     except anyio.WouldBlock:

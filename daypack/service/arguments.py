@@ -36,5 +36,11 @@ def check_remote(arguments: Mapping[str, Any], settings: Settings) -> None:
         raise RefusedError(f"only the server's operator can name another tokenizer; pass {choices}, or leave it out")
 
 
+def check_name(name: str, kind: str) -> None:
+    """A name is shown in errors and logs and starts paths. ASCII, so that no two look alike but for their case."""
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name, re.ASCII):
+        raise InputError(f"{name[:80]!a} cannot name a {kind}; use up to 64 ASCII letters, digits, '_', '.' and '-'")
+
+
 def _inside(item: object) -> list[Any]:
     return [*item, *item.values()] if isinstance(item, dict) else item if isinstance(item, list) else []

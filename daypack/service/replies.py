@@ -10,12 +10,13 @@ from daypack.corpus import Corpus
 from daypack.errors import InputError, LimitError
 from daypack.models.tokens import load_counter
 from daypack.service.arguments import check_remote
+from daypack.tools.context import Filters
 from daypack.tools.registry import TOOLS
 
 _REMARK_TOKENS = 64
 
 
-def reply(corpus: Corpus, name: str, arguments: Mapping[str, Any], chosen: Any = None) -> str:
+def reply(corpus: Corpus, name: str, arguments: Mapping[str, Any], chosen: Any = None, scope: Filters = None) -> str:
     """`chosen` is the caller's `corpus` argument, which the arguments of a next page must repeat."""
     check_remote(arguments, corpus.settings)
     tool = TOOLS[name]
@@ -31,7 +32,7 @@ def reply(corpus: Corpus, name: str, arguments: Mapping[str, Any], chosen: Any =
         budget -= _REMARK_TOKENS
     while True:
         try:
-            result, rendered = corpus.show(name, {**arguments, "budget": budget})
+            result, rendered = corpus.show(name, {**arguments, "budget": budget}, scope)
         except InputError as error:
             # The tool's own advice, to raise the budget, cannot help.
             if allowed > cap and "budget" in str(error):

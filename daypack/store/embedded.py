@@ -55,10 +55,10 @@ def _translated(method: Callable[Arguments, Result]) -> Callable[Arguments, Resu
 class _Parts:
     """One build of the index, open."""
 
-    def __init__(self, folder: Path, embedder: str, create: bool = False) -> None:
+    def __init__(self, folder: Path, embedder: str, create: bool = False, erasable: bool = False) -> None:
         self.tables = Tables(folder / "tables.sqlite", create)
-        self.chunks = Postings(folder / "chunks", records.CHUNK_FIELDS, create)
-        self.files = Postings(folder / "files", records.FILE_FIELDS, create)
+        self.chunks = Postings(folder / "chunks", records.CHUNK_FIELDS, create, erasable)
+        self.files = Postings(folder / "files", records.FILE_FIELDS, create, erasable)
         self.layers = {
             layer: VectorLayer(self.tables, f"{layer}:{embedder}", layer == "chunk_vectors") for layer in records.LAYERS
         }
@@ -67,20 +67,23 @@ class _Parts:
 
 class EmbeddedStore:
     def __init__(self, folder: Path, embedder: str, version: int) -> None:
-        self._folder, self._embedder = folder, embedder
+        self.folder, self._embedder = folder, embedder
         # It names the build in use, and is written last, so a half-made or half-deleted build is never opened.
         self._pointer = folder / f"format-{version}"
         self._lock = RLock()
         self._build = b""
         self._open: _Parts | None = None
+        # Set, before first use, for documents that users delete. A write then takes only what the source still has,
+        # so that a slow indexer cannot bring a document back, and a removal leaves no byte of the file behind.
+        self.current_stamp: Callable[[str], str | None] | None = None
 
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
         from filelock import FileLock, Timeout
 
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
-            with FileLock(self._folder / "lock", timeout=limits.LOCK_SECONDS, is_singleton=True):
+            with FileLock(self.folder / "lock", timeout=limits.LOCK_SECONDS, is_singleton=True):
                 yield
         except Timeout:
             raise UnavailableError("another process has been writing this index for minutes; try again") from None
@@ -99,9 +102,9 @@ class EmbeddedStore:
         with self._lock:
             if build != self._build or self._open is None:
                 self._build, self._open = build, None
-                if not (build.isalnum() and (self._folder / build.decode() / "tables.sqlite").exists()):
+                if not (build.isalnum() and (self.folder / build.decode() / "tables.sqlite").exists()):
                     raise ValueError("files are missing")
-                self._open = _Parts(self._folder / build.decode(), self._embedder)
+                self._open = _Parts(self.folder / build.decode(), self._embedder)
             return self._open
 
     def _start_afresh(self) -> bytes:
@@ -109,13 +112,13 @@ class EmbeddedStore:
 
         from daypack.disk import write_atomically
 
-        for old in self._folder.glob("format-*"):
+        for old in self.folder.glob("format-*"):
             old.unlink()
-        for old in self._folder.glob("*/"):
+        for old in self.folder.glob("*/"):
             shutil.rmtree(old, ignore_errors=True)
-        build = self._folder / token_hex(6)
+        build = self.folder / token_hex(6)
         build.mkdir()
-        _Parts(build, self._embedder, create=True).tables.close()
+        _Parts(build, self._embedder, create=True, erasable=self.current_stamp is not None).tables.close()
         write_atomically(self._pointer, build.name.encode())
         return build.name.encode()
 
@@ -141,6 +144,10 @@ class EmbeddedStore:
             parts = self._connect()
             catalog = parts.tables.catalog()
             known = catalog.by_path
+            if stamp := self.current_stamp:
+                entries = [entry for entry in entries if stamp(entry.record.path) == entry.record.stamp]
+                restamped = [record for record in restamped if stamp(record.path) == record.stamp]
+                removed = [path for path in removed if stamp(path) is None]
             # Another process may have indexed the same versions while this one waited.
             entries = [e for e in entries if e.record != replace(known.get(e.record.path, _ABSENT), id=0)]
             restamped = [record for record in restamped if catalog.by_id.get(record.id, _ABSENT).digest]
@@ -153,6 +160,9 @@ class EmbeddedStore:
                 parts.chunks.write(_chunk_items(added), gone, first)
                 parts.files.write(_file_items(added), gone, first)
             parts.tables.write(added, restamped, gone)
+            if self.current_stamp and removed:
+                for part in (parts.chunks, parts.files, parts.tables):
+                    part.scrub()
 
     @_translated
     def match(self, field: str, terms: Mapping[str, float], files: Set[int] | None, limit: int) -> dict[int, float]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from pathlib import Path
 
+from msgspec import json
 from tantivy import Document, FieldType, Index, Occur, Query, SchemaBuilder
 
 from daypack.store.records import POSITION_BITS
@@ -11,13 +12,15 @@ _WRITER_BYTES = 96_000_000
 
 
 class Postings:
-    def __init__(self, folder: Path, fields: Sequence[str], create: bool) -> None:
+    def __init__(self, folder: Path, fields: Sequence[str], create: bool, erasable: bool = False) -> None:
+        """An erasable index also stores each item's terms, which `scrub` needs."""
+        self._folder = folder
         if create:
             builder = SchemaBuilder()
-            builder.add_unsigned_field("key", fast=True)
+            builder.add_unsigned_field("key", fast=True, indexed=erasable)
             builder.add_unsigned_field("owner", indexed=True)
             for field in fields:
-                builder.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
+                builder.add_text_field(field, stored=erasable, tokenizer_name="whitespace", index_option="freq")
             folder.mkdir()
             self._index = Index(builder.build(), str(folder))
         else:
@@ -43,16 +46,33 @@ class Postings:
             if removed:
                 writer.delete_documents_by_query(Query.term_set_query(self._schema, "owner", removed))
             for key, fields in items:
-                document = Document()
-                document.add_unsigned("key", key)
-                document.add_unsigned("owner", key >> POSITION_BITS)
-                for field, terms in fields.items():
-                    if terms:
-                        document.add_text(field, terms)
-                writer.add_document(document)
+                writer.add_document(_document(key, fields))
             writer.commit()
         finally:
             # This also gives up Tantivy's own lock.
+            writer.wait_merging_threads()
+
+    def scrub(self) -> None:
+        """Rewrite each segment that has deleted items. Their terms stay in it until a merge, which cannot be forced."""
+        segments = json.decode((self._folder / "meta.json").read_bytes())["segments"]
+        # A searcher numbers the segments in the same order.
+        soiled = {number for number, segment in enumerate(segments) if segment["deletes"]}
+        self._index.reload()
+        searcher = self._index.searcher()
+        hits = searcher.search(Query.all_query(), searcher.num_docs, count=False).hits if soiled else []
+        addresses = [address for _, address in hits if address.segment_ord in soiled]
+        keys = [key for key in searcher.fast_field_values("key", addresses) if isinstance(key, int)]
+        writer = self._index.writer(_WRITER_BYTES, 1)
+        try:
+            if keys:
+                # A segment with nothing left in it is dropped.
+                writer.delete_documents_by_query(Query.term_set_query(self._schema, "key", keys))
+                for key, address in zip(keys, addresses, strict=True):
+                    fields = searcher.doc(address).to_dict()
+                    writer.add_document(_document(key, {field: terms[0] for field, terms in fields.items()}))
+            # A commit also deletes the files that no segment uses.
+            writer.commit()
+        finally:
             writer.wait_merging_threads()
 
     def match(self, field: str, terms: Mapping[str, float], files: Set[int] | None, limit: int) -> dict[int, float]:
@@ -78,3 +98,13 @@ class Postings:
 
     def frequency(self, field: str, term: str) -> int:
         return self._searcher.doc_freq(field, term)
+
+
+def _document(key: int, fields: Mapping[str, str]) -> Document:
+    document = Document()
+    document.add_unsigned("key", key)
+    document.add_unsigned("owner", key >> POSITION_BITS)
+    for field, terms in fields.items():
+        if terms:
+            document.add_text(field, terms)
+    return document

@@ -105,6 +105,11 @@ class Tables:
                 blobs = map(_sealed, map(_encode, entry.cut.chunks))
                 tables.executemany("INSERT INTO chunks VALUES (?, ?)", enumerate(blobs, file << POSITION_BITS))
 
+    def scrub(self) -> None:
+        """`secure_delete` misses the copies that rebalancing leaves in a page's gap, and those in the log."""
+        with closing(self._connect()) as connection:
+            connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+
     def chunks(self, keys: Collection[int]) -> dict[int, Chunk]:
         listed = f"[{','.join(map(str, keys))}]"
         rows = self._select("SELECT chunks.key, chunk FROM json_each(?) JOIN chunks ON chunks.key = value", listed)

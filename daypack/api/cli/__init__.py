@@ -27,6 +27,7 @@ COMMANDS = {
     "status": ("status", "show what is indexed, and what was skipped and why"),
     "drop": ("drop", "delete a corpus from Qdrant"),
     "serve": ("serve", "serve corpora over HTTP, with MCP at /mcp"),
+    "keys": ("keys", "create, list and revoke the keys that a server takes"),
     "mcp": ("mcp", "serve corpora over MCP on standard input and output"),
     "install": ("install", "add the MCP server to an editor or agent"),
     "eval": ("evaluate", "score retrieval on labelled questions"),

@@ -10,19 +10,22 @@ PORT = 8765
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=PORT, metavar="N", help=f"0 takes any free one (default: {PORT})")
-    parser.add_argument("--host", default="127.0.0.1", help="anything but loopback needs DAYPACK_API_KEY")
-    add_served_options(parser)
+    parser.add_argument("--host", default="127.0.0.1", help="anything but loopback needs a key: see `daypack keys`")
+    add_served_options(parser, "none, so that only uploaded corpora are served")
 
 
 def run(args: argparse.Namespace) -> int:
     from daypack.api.http.app import build_app
     from daypack.api.http.guard import Access
     from daypack.api.http.server import listen, serve, url_of
+    from daypack.service.library import Library
+    from daypack.settings import Settings
 
     access = Access.load()
     with listen(args.host, args.port, access) as listener:
-        corpora = open_corpora(args)
+        corpora = open_corpora(args, Library(Settings.load(tokenizer=args.tokenizer)))
         app = build_app(corpora, access)
-        streams.note(f"Serving {', '.join(corpora.names)} at {url_of(listener)} (reference at /docs, MCP at /mcp)")
+        names = ", ".join(corpora.names) or "no corpus yet"
+        streams.note(f"Serving {names} at {url_of(listener)} (a page at /, reference at /docs, MCP at /mcp)")
         serve(app, listener)
     return 0

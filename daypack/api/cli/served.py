@@ -12,22 +12,25 @@ from daypack.errors import InputError
 if TYPE_CHECKING:
     from daypack.corpus import Corpus
     from daypack.service.corpora import Corpora, Opener
+    from daypack.service.library import Library
+
+_HERE = "the enclosing git work tree, else the current folder"
 
 
-def add_served_options(parser: argparse.ArgumentParser) -> None:
-    text = f"{SOURCE_HELP} (default: the enclosing git work tree, else the current folder)"
+def add_served_options(parser: argparse.ArgumentParser, default: str = _HERE) -> None:
+    text = f"{SOURCE_HELP} (default: {default})"
     parser.add_argument("trailing", nargs="*", metavar="[NAME=]SOURCE", help=text)
     parser.add_argument("--tokenizer", help="how budgets are counted, such as claude (default: DAYPACK_TOKENIZER)")
     add_policy_options(parser)
     parser.set_defaults(source=None)
 
 
-def open_corpora(args: argparse.Namespace) -> "Corpora":
+def open_corpora(args: argparse.Namespace, library: "Library | None" = None) -> "Corpora":
     """What is on disk is opened now, so that a mistake ends the command. A URL is cloned behind the running server."""
     from daypack.service.corpora import Corpora
 
     held: dict[str, Corpus | Opener] = {}
-    for given in args.trailing or [None]:
+    for given in args.trailing or ([] if library else [None]):
         name, source = _split(given) if given is not None else (None, None)
         opener = partial(open_corpus, args, source=source, tokenizer=args.tokenizer, progress=None)
         corpus: Corpus | Opener
@@ -40,7 +43,7 @@ def open_corpora(args: argparse.Namespace) -> "Corpora":
         if name in held:
             raise InputError(f"two sources are both named {name!r}; name them yourself, as NAME=SOURCE")
         held[name] = corpus
-    return Corpora(held)
+    return Corpora(held, library)
 
 
 def _split(given: str) -> tuple[str | None, str]:

@@ -8,15 +8,21 @@ import msgspec
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.exceptions import HTTPException
 
 from daypack import limits
+from daypack.api.http import corpora as corpus_routes
 from daypack.api.http import reference, window
 from daypack.api.http.bodies import documented, read_object, refusal, respond, with_schemas
-from daypack.api.http.guard import KEYLESS, Access, Guard
+from daypack.api.http.guard import CALLER, KEYLESS, Access, Guard
+from daypack.api.http.logs import flush_log
+from daypack.api.http.page import add_page
+from daypack.api.http.traffic import Traffic, log
 from daypack.api.mcp.server import build_server, opted_in
-from daypack.api.threads import in_thread
+from daypack.api.threads import in_lane, in_thread
 from daypack.api.version import version
+from daypack.errors import DaypackError, UnavailableError
 from daypack.service import calls
 from daypack.service.corpora import Corpora
 from daypack.tools.registry import TOOLS
@@ -37,8 +43,9 @@ class Health(msgspec.Struct, frozen=True):
 def build_app(corpora: Corpora, access: Access) -> FastAPI:
     """The app starts indexing `corpora` when it starts, and closes them when it stops."""
     # Stateless, so that any replica can answer any request. The guard checks Host and Origin in the SDK's place.
+    tools, traffic = build_server(corpora, opted_in(), CALLER.get), Traffic()
     mcp = StreamableHTTPSessionManager(
-        build_server(corpora, opted_in()), stateless=True, json_response=True, max_request_body_size=limits.CALL_BYTES
+        tools, stateless=True, json_response=True, max_request_body_size=limits.CALL_BYTES
     )
 
     @contextlib.asynccontextmanager
@@ -46,7 +53,10 @@ def build_app(corpora: Corpora, access: Access) -> FastAPI:
         with contextlib.closing(corpora):
             corpora.start()
             async with mcp.run():
+                log.info("started")
                 yield
+        log.info("stopped")
+        flush_log()
 
     app = FastAPI(
         title="Daypack",
@@ -61,10 +71,13 @@ def build_app(corpora: Corpora, access: Access) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.corpora, app.state.window = corpora, window.Configured.load()
-    app.add_middleware(Guard, access=access)
+    app.add_middleware(Guard, access=access, traffic=traffic)
     for tool in TOOLS.values():
         _add_tool(app, corpora, tool)
     _add_status(app, corpora)
+    _add_probes(app, corpora, access, traffic)
+    add_page(app)
+    app.include_router(corpus_routes.router)
     app.include_router(window.router)
     for path in ("/mcp", "/mcp/"):
         app.add_route(path, StreamableHTTPASGIApp(mcp), include_in_schema=False)  # type: ignore[arg-type]
@@ -79,8 +92,8 @@ def _add_tool(app: FastAPI, corpora: Corpora, tool: Tool[Any, Any]) -> None:
 
     @app.post(f"/{tool.name}", name=tool.name, description=tool.description, **documented(body, tool.result))
     async def call(request: Request) -> Response:
-        arguments = await read_object(request, limits.CALL_BYTES)
-        return await in_thread(lambda: respond(calls.call(corpora, tool.name, arguments)))
+        arguments, key = await read_object(request, limits.CALL_BYTES), CALLER.get()
+        return await in_thread(lambda: respond(calls.call(corpora, key, tool.name, arguments)))
 
 
 def _add_status(app: FastAPI, corpora: Corpora) -> None:
@@ -90,7 +103,7 @@ def _add_status(app: FastAPI, corpora: Corpora) -> None:
     async def status(request: Request) -> Response:
         """What is indexed, and what was skipped and why."""
         arguments = await read_object(request, limits.CALL_BYTES)
-        return respond(await in_thread(calls.status, corpora, arguments))
+        return respond(await in_thread(calls.status, corpora, CALLER.get(), arguments))
 
     in_query = documented(None, Status)
     in_query["openapi_extra"]["parameters"] = [{"name": "corpus", "in": "query", "schema": {"type": "string"}}]
@@ -99,18 +112,44 @@ def _add_status(app: FastAPI, corpora: Corpora) -> None:
     async def get_status(request: Request) -> Response:
         """The same as POST /status, with `?corpus=NAME`."""
         arguments = {name: request.query_params.getlist(name) for name in request.query_params}
-        return respond(await in_thread(calls.status, corpora, arguments))
+        return respond(await in_thread(calls.status, corpora, CALLER.get(), arguments))
 
+
+def _add_probes(app: FastAPI, corpora: Corpora, access: Access, traffic: Traffic) -> None:
     @app.get("/health", **documented(None, Health))
     async def health() -> Response:
         """Answers at once, however busy the server is. It needs no key."""
         return respond(Health("ok"))
 
+    def is_ready() -> bool:
+        try:
+            access.keys.all()
+            return corpora.is_ready()
+        except (DaypackError, OSError):
+            return False
+
+    @app.get("/ready", **documented(None, Health))
+    async def ready() -> Response:
+        """503 until the served sources have their words indexed, and while the store is away. It needs no key."""
+        # The cause may name a corpus, so it is left to /status.
+        if not await in_lane("probes", 2, is_ready):
+            raise UnavailableError("not ready: still indexing, or the store is away; /status says more")
+        return respond(Health("ready"))
+
+    in_text = documented(None, None)
+    in_text["openapi_extra"]["responses"]["200"] = {"description": "Metrics", "content": {"text/plain": {}}}
+
+    @app.get("/metrics", response_class=Response, **in_text)
+    async def metrics() -> Response:
+        """For Prometheus. They count every caller's requests, so they need a key that is limited to nothing."""
+        CALLER.get().check("read the server's metrics", unlimited=True)
+        return Response(traffic.metrics(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
 
 def _add_reference(app: FastAPI, access: Access) -> None:
     """Call this last: it fixes the OpenAPI description."""
     spec = with_schemas(app.openapi())
-    if access.key:
+    if access.keys.required:
         spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         spec["security"] = [{"key": []}]
         for path in KEYLESS & spec["paths"].keys():

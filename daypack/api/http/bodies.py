@@ -8,6 +8,7 @@
 A route raises the `daypack.errors` family; the app turns that into a status and `{"error": "one line"}`.
 """
 
+from collections.abc import AsyncGenerator
 from typing import Any
 
 import msgspec
@@ -26,15 +27,20 @@ class Failure(msgspec.Struct, frozen=True):
     error: str
 
 
-async def read_bytes(request: Request, limit: int = limits.REQUEST_BYTES) -> bytearray:
+async def read_parts(request: Request, limit: int) -> AsyncGenerator[bytes, None]:
     too_large = LimitError(f"the request is over the limit of {limit // limits.MB} MB; send less")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
-    body = bytearray()
     async for part in request.stream():
-        body += part
-        if len(body) > limit:
+        if (limit := limit - len(part)) < 0:
             raise too_large
+        yield part
+
+
+async def read_bytes(request: Request, limit: int = limits.REQUEST_BYTES) -> bytearray:
+    body = bytearray()
+    async for part in read_parts(request, limit):
+        body += part
     return body
 
 

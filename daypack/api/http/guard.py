@@ -1,7 +1,8 @@
 """Who may reach the server. It stands before every route, /mcp included."""
 
-import hmac
 import os
+import time
+from contextvars import ContextVar
 from urllib.parse import urlsplit
 
 from fastapi import Response
@@ -12,14 +13,21 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from daypack.api.failures import explain
 from daypack.api.http.bodies import refusal
+from daypack.api.http.page import PAGE_FILES
+from daypack.api.http.traffic import Traffic
+from daypack.service.keys import Key, Keys
+from daypack.settings import Settings
 
 LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
 # These need no key, so they must say nothing of any corpus.
-KEYLESS = frozenset({"/health"})
+KEYLESS = frozenset({"/health", "/ready", *PAGE_FILES})
+# The key of the request being served. It has no default, so code that runs outside a request gets no rights.
+CALLER: ContextVar[Key] = ContextVar("caller")
+_EVERY_ANSWER = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
 
 
 class Access(Struct, frozen=True):
-    key: str = ""
+    keys: Keys
     # Names, besides loopback, by which the server is reached: a proxy's or a container's.
     hosts: frozenset[str] = frozenset()
 
@@ -27,33 +35,47 @@ class Access(Struct, frozen=True):
     def load(cls) -> "Access":
         entries = os.environ.get("DAYPACK_ALLOWED_HOSTS", "").replace(",", " ").split()
         hosts = frozenset(filter(None, (_host_name(entry.rpartition("://")[2].rstrip("/")) for entry in entries)))
-        return cls(os.environ.get("DAYPACK_API_KEY", "").strip(), hosts)
+        return cls(Keys(Settings.load().home, os.environ.get("DAYPACK_API_KEY", "").strip()), hosts)
 
 
 class Guard:
     """Refuses strangers, and answers whatever a route raises with a status and one line."""
 
-    def __init__(self, app: ASGIApp, access: Access) -> None:
-        self._app, self._access = app, access
+    def __init__(self, app: ASGIApp, access: Access, traffic: Traffic) -> None:
+        self._app, self._access, self._traffic = app, access, traffic
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
-        answering = False
+        answered, key, began = 0, None, time.monotonic()
 
         async def watched(message: Message) -> None:
-            nonlocal answering
-            answering = True
+            nonlocal answered
+            if message["type"] == "http.response.start":
+                answered = message["status"]
+                message = {**message, "headers": [*message.get("headers", ()), *_EVERY_ANSWER]}
             await send(message)
 
         try:
-            await (self._refusal(scope) or self._app)(scope, receive, watched)
+            if (refused := self._refusal(scope)) or scope["path"] in KEYLESS:
+                await (refused or self._app)(scope, receive, watched)
+            elif key := self._access.keys.find(_bearer(scope)):
+                CALLER.set(key)
+                with self._traffic.admitted(scope, key):
+                    await self._app(scope, receive, watched)
+            else:
+                line = "the key is missing or wrong; send it as `Authorization: Bearer KEY`"
+                await refusal(401, line, {"WWW-Authenticate": "Bearer"})(scope, receive, watched)
         except ClientDisconnect:
             pass
         except Exception as error:
             status, line = explain(error)
-            if not answering:
-                await refusal(status, line, {"Retry-After": "1"} if status == 503 else None)(scope, receive, send)
+            if not answered:
+                await refusal(status, line, {"Retry-After": "1"} if status in (429, 503) else {})(
+                    scope, receive, watched
+                )
+        # 499 is the usual mark for a client that left.
+        self._traffic.record(scope, key, answered or 499, time.monotonic() - began)
 
     def _refusal(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
@@ -67,18 +89,15 @@ class Guard:
             # Another port on loopback is another origin. A proxy may have rewritten Host, so its name also passes.
             if scheme not in ("http", "https") or (page != host and _host_name(page) not in self._proxies()):
                 return refusal(403, "a page on another origin may not call this server; call it from a program")
-        if self._access.key and scope["path"] not in KEYLESS and not self._holds_key(headers):
-            line = "the key is missing or wrong; send it as `Authorization: Bearer KEY`"
-            return refusal(401, line, {"WWW-Authenticate": "Bearer"})
         return None
 
     def _proxies(self) -> frozenset[str]:
         return self._access.hosts - LOOPBACK
 
-    def _holds_key(self, headers: Headers) -> bool:
-        scheme, _, key = headers.get("authorization", "").partition(" ")
-        right = hmac.compare_digest(key.strip().encode("latin-1"), os.fsencode(self._access.key))
-        return right and scheme.lower() == "bearer"
+
+def _bearer(scope: Scope) -> bytes:
+    scheme, _, secret = Headers(scope=scope).get("authorization", "").partition(" ")
+    return secret.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
 
 
 def _host_name(authority: str) -> str | None:

@@ -8,6 +8,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from daypack.api.http.guard import Access
+from daypack.api.http.logs import log_as_json
 from daypack.errors import InputError, RefusedError
 
 _SHUTDOWN_SECONDS = 10
@@ -20,8 +21,9 @@ def listen(host: str, port: int, access: Access) -> socket.socket:
     try:
         found = socket.getaddrinfo(host or None, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
         family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
-        if not access.key and not ipaddress.ip_address(address[0]).is_loopback:
-            raise RefusedError(f"other machines could reach {address[0]}; set DAYPACK_API_KEY, or leave out --host")
+        if not access.keys.required and not ipaddress.ip_address(address[0]).is_loopback:
+            remedy = "set DAYPACK_API_KEY, run `daypack keys create`, or leave out --host"
+            raise RefusedError(f"other machines could reach {address[0]}; {remedy}")
         listener = socket.create_server(address, family=family)
     except (OSError, UnicodeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
@@ -39,10 +41,12 @@ def url_of(listener: socket.socket) -> str:
 
 def serve(app: FastAPI, listener: socket.socket) -> None:
     """Run until SIGINT or SIGTERM, then let the requests in flight finish."""
+    log_as_json()
     config = uvicorn.Config(
         app,
-        # An access log would keep whatever a caller puts in a URL.
+        # Its access log would keep whatever a caller puts in a URL.
         access_log=False,
+        log_config=None,
         log_level="warning",
         lifespan="on",
         ws="none",

@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 
 from daypack import limits, window
 from daypack.api.http.bodies import documented, read_object, respond
+from daypack.api.http.guard import CALLER
 from daypack.api.threads import in_thread
 from daypack.errors import RefusedError
 from daypack.tools.tool import Budget, parse_arguments
@@ -101,10 +102,13 @@ class WindowText(Struct):
 _Handler = Callable[[Configured, Any], object]
 
 
-def _route(name: str, body: type[Struct], result: Any) -> Callable[[_Handler], _Handler]:
+def _route(name: str, body: type[Struct], result: Any, **rights: bool) -> Callable[[_Handler], _Handler]:
+    """`rights` are what the route asks of a key, as in `Key.check`."""
+
     def add(handler: _Handler) -> _Handler:
         @router.post(f"/{name}", name=f"window_{name}", description=handler.__doc__, **documented(body, result))
         async def call(request: Request) -> Response:
+            CALLER.get().check(f"use /window/{name}", **rights)
             given, configured = await read_object(request), request.app.state.window
             return await in_thread(lambda: respond(handler(configured, parse_arguments("window", body, given))))
 
@@ -141,25 +145,26 @@ def _trim(_: Configured, asked: TrimArguments) -> Trimmed:
     return window.trim(**msgspec.structs.asdict(asked))
 
 
-@_route("clear", EditArguments, Fitted)
+# These four may write the operator's archive, or spend on the operator's summariser.
+@_route("clear", EditArguments, Fitted, write=True)
 def _clear(configured: Configured, asked: EditArguments) -> Fitted:
     """Replace old tool results with placeholders."""
     return configured.window.apply("clear", asked.request, _policy(asked))
 
 
-@_route("compact", EditArguments, Fitted)
+@_route("compact", EditArguments, Fitted, write=True)
 def _compact(configured: Configured, asked: EditArguments) -> Fitted:
     """Replace old turns with a checked summary, written by the model in the operator's DAYPACK_SUMMARISER."""
     return configured.window.apply("compact", asked.request, _policy(asked))
 
 
-@_route("fit", EditArguments, Fitted)
+@_route("fit", EditArguments, Fitted, write=True)
 def _fit(configured: Configured, asked: EditArguments) -> Fitted:
     """Clear, compact if that is not enough, and lay out for the cache."""
     return configured.window.apply("fit", asked.request, _policy(asked))
 
 
-@_route("build", BuildArguments, Fitted)
+@_route("build", BuildArguments, Fitted, write=True)
 def _build(configured: Configured, asked: BuildArguments) -> Fitted:
     """Make a fitted request from its layers."""
     return configured.window.apply("fit", asked.layers, _policy(asked))
@@ -185,7 +190,8 @@ def _skills(configured: Configured, asked: SkillsArguments) -> WindowText:
     return WindowText(configured.skills.body(asked.name) if asked.name else configured.skills.index())
 
 
-@_route("memory", MemoryCommand, WindowText)
+# Notes are shared by all callers, and may quote any corpus.
+@_route("memory", MemoryCommand, WindowText, write=True, unlimited=True)
 def _memory(configured: Configured, asked: MemoryCommand) -> WindowText:
     """One call of the memory tool, on the notes that the operator chose."""
     if not configured.memory:

@@ -16,6 +16,7 @@ from daypack.api.threads import in_thread
 from daypack.api.version import version
 from daypack.service import calls
 from daypack.service.corpora import Corpora
+from daypack.service.keys import OPERATOR, Key
 
 # Clients cut instructions at 2 KB. A wrong name's error lists every corpus.
 _NAMES_CHARS = 1_000
@@ -40,12 +41,26 @@ def opted_in(memory: str | None = None) -> list[Offer]:
     return [Offer(definition, Memory(scope).call, read_only=False)]
 
 
-def build_server(corpora: Corpora, extra: Sequence[Offer] = ()) -> Server[Any]:
-    """The six tools over `corpora`, then any `extra`."""
+def build_server(
+    corpora: Corpora, extra: Sequence[Offer] = (), caller: Callable[[], Key] = lambda: OPERATOR
+) -> Server[Any]:
+    """The six tools over `corpora`, then any `extra`. `caller` gives the key of the request being served."""
+
+    class PerCaller(Server[Any]):
+        @property
+        def instructions(self) -> str | None:
+            return _instructions(corpora.visible(caller()))
+
+        @instructions.setter
+        def instructions(self, fixed: str | None) -> None:
+            """The SDK sets one text for all callers."""
 
     def offers() -> dict[str, Offer]:
-        own = [Offer(each, partial(calls.show, corpora, each.name)) for each in definitions(len(corpora.names) > 1)]
-        return {offer.definition.name: offer for offer in (*own, *extra)}
+        key = caller()
+        several = len(corpora.visible(key)) > 1
+        own = [Offer(each, partial(calls.show, corpora, key, each.name)) for each in definitions(several)]
+        # Notes are shared by all callers, and may quote any corpus.
+        return {offer.definition.name: offer for offer in (*own, *(extra if key.write and key.unlimited else ()))}
 
     async def list_tools(context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_listed(offer) for offer in offers().values()])
@@ -62,10 +77,9 @@ def build_server(corpora: Corpora, extra: Sequence[Offer] = ()) -> Server[Any]:
             text, failed = explain(error)[1], True
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
-    server: Server[Any] = Server(
+    server = PerCaller(
         "daypack",
         version=version(),
-        instructions=_instructions(corpora.names),
         # Spares the HTTP transport a listing before every call. No argument is mirrored in a header.
         get_tool_input_schema=lambda name: None,
         on_list_tools=list_tools,

@@ -1,0 +1,104 @@
+"""The bodies in which documents arrive: JSON, multipart files, or one file's bytes."""
+
+from collections.abc import AsyncGenerator
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import Request
+from msgspec import Meta, Struct
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from daypack import limits
+from daypack.api.http.bodies import read_bytes, read_parts
+from daypack.api.threads import in_writer_thread
+from daypack.errors import InputError, LimitError
+from daypack.text.documents import Metadata, Raw
+
+_SHAPE = 'send {"documents": [{"path", "text" or "chunks" or "base64", "metadata"}]}, or multipart files'
+
+MULTIPART = {
+    "schema": {
+        "type": "object",
+        "required": ["files"],
+        "properties": {
+            "files": {"type": "array", "items": {"type": "string", "format": "binary"}},
+            "metadata": {"type": "string", "description": "A JSON object, for every file"},
+        },
+    }
+}
+
+_Ignored = Annotated[Any, Meta(description="Ignored, so that what GET gives can be sent back")]
+
+
+class Upload(Struct, frozen=True, forbid_unknown_fields=True):
+    """One document. It has one of `text`, `chunks` and `base64`."""
+
+    path: str
+    text: Annotated[str | None, Meta(description="Its final text, whatever the extension")] = None
+    chunks: Annotated[tuple[str, ...] | None, Meta(description="Its text, already cut")] = None
+    base64: Annotated[bytes | None, Meta(description="A file of any format that Daypack reads")] = None
+    metadata: Annotated[Metadata | None, Meta(description="For `where`; it overrides the file's own")] = None
+    # Any other field is refused: a misspelt `metadata` would drop the labels that decide who sees the document.
+    size: _Ignored = None
+    sha256: _Ignored = None
+    modified: _Ignored = None
+
+
+class Batch(Struct, frozen=True, forbid_unknown_fields=True):
+    """One Upload may also be sent by itself."""
+
+    documents: Annotated[list[Upload], Meta(min_length=1)]
+
+
+async def read_documents(request: Request) -> list[Raw]:
+    if request.headers.get("content-type", "").lower().startswith("multipart/"):
+        return await _from_form(request)
+    return await in_writer_thread(_from_json, await read_bytes(request))
+
+
+def read_metadata(given: str | None) -> Metadata:
+    metadata: Metadata = _decoded(given or "{}", Metadata, "`metadata` is one JSON object")
+    return metadata
+
+
+def _from_json(body: bytearray) -> list[Raw]:
+    fields = _decoded(body, dict[str, msgspec.Raw], _SHAPE)
+    given = _decoded(body, Batch, _SHAPE).documents if "documents" in fields else [_decoded(body, Upload, _SHAPE)]
+    return list(map(_raw, given))
+
+
+def _decoded(data: str | bytearray, kind: Any, remedy: str) -> Any:
+    try:
+        return msgspec.json.decode(data, type=kind)
+    except RecursionError:
+        raise InputError(f"the JSON nests more than {limits.NESTING} levels deep; flatten it") from None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InputError(f"cannot read the JSON ({error}); {remedy}") from None
+
+
+def _raw(upload: Upload) -> Raw:
+    if sum(content is not None for content in (upload.text, upload.chunks, upload.base64)) != 1:
+        raise InputError(f"{upload.path[:200]!r} needs exactly one of text, chunks and base64; {_SHAPE}")
+    is_text = upload.base64 is None
+    data = (upload.text or "".join(upload.chunks or ())).encode() if upload.base64 is None else upload.base64
+    return Raw(path=upload.path, data=data, metadata=upload.metadata or {}, is_text=is_text, chunks=upload.chunks)
+
+
+async def _from_form(request: Request) -> list[Raw]:
+    parts: AsyncGenerator[bytes, None] = read_parts(request, limits.REQUEST_BYTES)
+    try:
+        form = await MultiPartParser(request.headers, parts, max_files=limits.BATCH_DOCUMENTS, max_fields=8).parse()
+    except MultiPartException as error:
+        kind = LimitError if "aximum" in error.message else InputError
+        raise kind(f"cannot read the form ({error.message.rstrip('.')}); {_SHAPE}") from None
+    try:
+        files = [value for _, value in form.multi_items() if isinstance(value, UploadFile)]
+        fields = {name: value for name, value in form.multi_items() if isinstance(value, str)}
+        # A misspelt `metadata` would store the files without the labels that decide who sees them.
+        if not files or fields.keys() - {"metadata"} or isinstance(form.get("metadata"), UploadFile):
+            raise InputError("the form takes files, each named by its path, and a text field `metadata`; send those")
+        metadata = read_metadata(fields.get("metadata"))
+        return [Raw(path=file.filename or "", data=await file.read(), metadata=metadata) for file in files]
+    finally:
+        await form.close()

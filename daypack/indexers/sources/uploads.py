@@ -1,0 +1,194 @@
+"""Uploaded documents. They are users' data: plain files that no rebuild touches, shared by every process.
+
+    HASH.doc    one document: a line of JSON, then the original bytes. One rename replaces both
+    change      the latest write: its number, the files it touches, and whether it ended
+
+A file is named by a hash of its path, so no path that a caller chooses reaches the file system.
+"""
+
+import hashlib
+import os
+import threading
+import time
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from msgspec import DecodeError, Struct, json
+from msgspec.structs import replace
+
+from daypack import limits
+from daypack.disk import sync_folder, write_atomically
+from daypack.errors import UnavailableError, UnreadableError
+from daypack.indexers.sources.paths import clean_path, is_unicode, missing
+from daypack.indexers.sources.source import Listing
+from daypack.indexers.sources.stamps import settled_stamp
+from daypack.text.documents import Metadata, Raw
+
+FORMAT = 1
+_DAMAGED = "damaged in storage, or written by a newer Daypack; upload it again"
+
+
+class Header(Struct, frozen=True, kw_only=True):
+    format: int
+    path: str
+    size: int
+    sha256: str
+    modified: float
+    metadata: Metadata
+    is_text: bool
+    # The length in characters of each chunk, where the document came already cut.
+    chunks: tuple[int, ...] | None
+
+    @classmethod
+    def of(cls, raw: Raw) -> "Header":
+        return cls(
+            format=FORMAT,
+            path=raw.path,
+            size=len(raw.data),
+            sha256=hashlib.sha256(raw.data).hexdigest(),
+            modified=raw.modified or time.time(),
+            metadata=raw.metadata,
+            is_text=raw.is_text,
+            chunks=None if raw.chunks is None else tuple(map(len, raw.chunks)),
+        )
+
+    @property
+    def stamp(self) -> str:
+        """It comes from the content, so it is the same on every machine and after a restore from a backup."""
+        return f"{self.size}:{hashlib.sha256(json.encode(self)).hexdigest()[:32]}"
+
+
+class _Change(Struct, frozen=True):
+    serial: int
+    files: tuple[str, ...]
+    done: bool
+
+
+class Uploads:
+    def __init__(self, folder: Path, name: str) -> None:
+        self.name, self.key, self.folder = name, f"uploads:{folder.name}", folder
+        self._writer = FileLock(folder.with_suffix(".lock"), timeout=limits.LOCK_SECONDS)
+        self._lock = threading.Lock()
+        self._seen: _Change | None = None
+        # File name to the file's own stamp, then the document's path and stamp. A damaged one has no stamp.
+        self._known: dict[str, tuple[str, str, str]] = {}
+        self._listing = Listing({}, {})
+
+    def listing(self) -> Listing:
+        """One small read while nothing changes. It needs no watcher, which a shared volume does not have."""
+        with self._lock:
+            change, seen = self._change(), self._seen
+            if change and change == seen and change.done:
+                return self._listing
+            if change and seen and (change.serial - seen.serial) in (0, 1):
+                names = {*change.files, *(() if seen.done else seen.files)}
+            else:
+                names = {*self._known, *(file.name for file in self.folder.glob("*.doc"))}
+            self._look_at(names)
+            self._seen = change
+            stamps = {path: stamp for _, path, stamp in self._known.values() if stamp}
+            listing = Listing(stamps, {path: _DAMAGED for _, path, stamp in self._known.values() if not stamp})
+            if listing != self._listing:
+                self._listing = listing
+            return self._listing
+
+    def _look_at(self, names: Iterable[str]) -> None:
+        for name in names:
+            try:
+                with open(self.folder / name, "rb") as file:
+                    version = settled_stamp(os.fstat(file.fileno()))
+                    if self._known.get(name, ("",))[0] != version:
+                        header = _header(file.readline())
+                        self._known[name] = (version, header.path, header.stamp) if header else (version, name, "")
+            except FileNotFoundError:
+                self._known.pop(name, None)
+
+    def _change(self) -> _Change | None:
+        try:
+            return json.decode((self.folder / "change").read_bytes(), type=_Change)
+        except (FileNotFoundError, DecodeError, UnicodeError):
+            return None
+
+    def header(self, path: str) -> Header | None:
+        with suppress(FileNotFoundError), open(self._file(path), "rb") as file:
+            return _header(file.readline())
+        return None
+
+    def stamp(self, path: str) -> str | None:
+        header = self.header(path) if is_unicode(path) else None
+        return header.stamp if header else None
+
+    def raw(self, path: str) -> Raw:
+        return self.stored(path)[1]
+
+    def stored(self, path: str) -> tuple[Header, Raw]:
+        path = clean_path(path)
+        try:
+            with open(self._file(path), "rb") as file:
+                header, data = _header(file.readline()), file.read()
+        except FileNotFoundError:
+            raise missing(path) from None
+        if header is None or hashlib.sha256(data).hexdigest() != header.sha256:
+            raise UnreadableError(_DAMAGED)
+        raw = Raw(path=path, data=data, modified=header.modified, metadata=header.metadata, is_text=header.is_text)
+        if header.chunks is not None:
+            text, bounds = data.decode(), pairwise(accumulate(header.chunks, initial=0))
+            raw = replace(raw, chunks=tuple(text[start:end] for start, end in bounds))
+        return header, raw
+
+    def has(self, path: str) -> bool:
+        """True of a damaged document too."""
+        return self._file(path).exists()
+
+    @contextmanager
+    def hold(self) -> Iterator[None]:
+        """No other thread or process changes a document meanwhile."""
+        try:
+            with self._writer:
+                yield
+        except Timeout:
+            raise UnavailableError("another request has been writing this corpus for minutes; try again") from None
+
+    @property
+    def interrupted(self) -> bool:
+        """Asked under `hold`: the last writer died before it had cleared up."""
+        return (change := self._change()) is not None and not change.done
+
+    @contextmanager
+    def changing(self, paths: Collection[str]) -> Iterator[None]:
+        """Call `put` and `remove` inside this. Readers are told first, so that a crash hides nothing from them."""
+        with self.hold():
+            last = self._change()
+            if last and not last.done:
+                for draft in self.folder.glob(".*.draft"):
+                    draft.unlink()
+            # From the clock, so that a lost record cannot bring back a number that a reader has seen.
+            serial = last.serial + 1 if last else time.time_ns()
+            change = _Change(serial, tuple(self._file(path).name for path in paths), False)
+            write_atomically(self.folder / "change", json.encode(change))
+            yield
+            write_atomically(self.folder / "change", json.encode(replace(change, done=True)))
+
+    def put(self, header: Header, data: bytes) -> None:
+        write_atomically(self._file(header.path), b"\n".join([json.encode(header), data]))
+
+    def remove(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self._file(path).unlink(missing_ok=True)
+        sync_folder(self.folder)
+
+    def _file(self, path: str) -> Path:
+        return self.folder / f"{hashlib.sha256(path.encode()).hexdigest()[:40]}.doc"
+
+    def close(self) -> None:
+        pass
+
+
+def _header(line: bytes) -> Header | None:
+    with suppress(DecodeError, UnicodeError):
+        header = json.decode(line, type=Header)
+        return header if header.format == FORMAT else None
+    return None

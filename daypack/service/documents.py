@@ -1,0 +1,148 @@
+"""The documents of one uploaded corpus, as one key may see, fetch and delete them."""
+
+from bisect import bisect_left
+from collections.abc import Collection, Iterator, Sequence, Set, Sized
+from contextlib import contextmanager, suppress
+
+from msgspec import Struct
+
+from daypack import limits
+from daypack.errors import LimitError, NotFoundError, RefusedError, UnavailableError
+from daypack.indexers import erasing
+from daypack.indexers.sources.paths import clean_path, missing
+from daypack.indexers.sources.uploads import Header, Uploads
+from daypack.service.corpora import Corpora
+from daypack.service.keys import Key
+from daypack.text.documents import Metadata, Raw
+
+
+class Kept(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A stored document. With its content, it has the field that it was uploaded in, and can be uploaded as it is."""
+
+    path: str
+    size: int
+    sha256: str
+    modified: float
+    metadata: Metadata
+    text: str | None = None
+    chunks: tuple[str, ...] | None = None
+    base64: bytes | None = None
+
+
+class KeptPage(Struct, frozen=True):
+    documents: list[Kept]
+    # The `start` of the next page.
+    next: str | None
+
+
+class Deletion(Struct, frozen=True):
+    deleted: list[str]
+    missing: list[str]
+
+
+def check_batch(items: Sized) -> None:
+    if len(items) > limits.BATCH_DOCUMENTS:
+        raise LimitError(f"one request takes at most {limits.BATCH_DOCUMENTS:,} documents; send several")
+
+
+class Documents:
+    """It serves one request."""
+
+    def __init__(self, corpora: Corpora, name: str, key: Key) -> None:
+        self._corpus = corpora.get(corpora.choose(name, key))
+        if not isinstance(self._corpus.source, Uploads) or corpora.library is None:
+            raise RefusedError(f"{name!r} is served from its own files; change those, or create another corpus")
+        self.source, self._library = self._corpus.source, corpora.library
+        self.context = self._corpus.context(key.where)
+
+    def _visible(self) -> dict[str, str]:
+        """Path to stamp, for the versions that the key's `where` is known to cover."""
+        if not self.context.scoped:
+            return self.source.listing().stamps
+        selection = self.context.indexer.rebuilding(self.context.select)
+        return {record.path: record.stamp for record in selection.records}
+
+    def get(self, path: str) -> bytes:
+        """The original. A hidden document is told apart from an absent one by nothing."""
+        path = clean_path(path)
+        stamp = self._visible().get(path)
+        if stamp or not self.context.scoped:
+            header, raw = self.source.stored(path)
+            if header.stamp == stamp or not self.context.scoped:
+                return raw.data
+        raise missing(path)
+
+    def page(self, paths: Sequence[str], start: str, content: bool) -> KeptPage:
+        """Those of `paths` that are there, or all, in order from `start`."""
+        check_batch(paths)
+        visible = self._visible()
+        wanted = sorted(visible.keys() & set(map(clean_path, paths)) if paths else visible)
+        found: list[Kept] = []
+        size = 0
+        for path in wanted[bisect_left(wanted, start) :]:
+            if len(found) == limits.BATCH_DOCUMENTS or size >= limits.CALL_BYTES:
+                return KeptPage(found, path)
+            with suppress(NotFoundError):
+                header, raw = self.source.stored(path) if content else (self.source.header(path), None)
+                if header and (header.stamp == visible[path] or not self.context.scoped):
+                    found.append(_kept(header, raw))
+                    size += header.size * content
+        return KeptPage(found, None)
+
+    @contextmanager
+    def holding(self, paths: Collection[str]) -> Iterator[Set[str]]:
+        """Keep other writers out, and give those of the paths that exist for this key."""
+        # Before the lock, because it may wait for the index.
+        visible = self._visible() if self.context.scoped else None
+        with self.source.hold():
+            self._library.check_there(self.source)
+            self._library.mend(self.source, self.context)
+            there = {path for path in paths if self.source.has(path) and (visible is None or path in visible)}
+            if visible is not None and any(self.source.stamp(path) != visible[path] for path in there):
+                raise UnavailableError("another request has just changed one of these documents; try again")
+            yield there
+
+    def embedded_texts(self, paths: Collection[str]) -> set[str]:
+        """What any index has had embedded for these documents."""
+
+        def own() -> set[str]:
+            return set(erasing.embedded_texts(self.context.store, map(self.context.store.catalog().by_path.get, paths)))
+
+        texts = self.context.indexer.rebuilding(own)
+        for index in self._library.spans(self.source):
+            with erasing.opened(self.context.settings, index) as store:
+                known = store.catalog().by_path
+                texts.update(erasing.embedded_texts(store, (known.get(f"{self.source.name}/{p}") for p in paths)))
+        return texts
+
+    def delete(self, paths: Sequence[str]) -> Deletion:
+        """On return they are gone from every index and cache too."""
+        check_batch(paths)
+        asked, home = sorted(set(map(clean_path, paths))), self.context.settings.home
+        with self.holding(asked) as there:
+            if there:
+                with self.source.changing(there):
+                    erasing.forget_extracted(self.source, there, home)
+                    for path in there:
+                        self.context.indexer.contexts.cache.forget(path)
+                    self.source.remove(there)
+                    self._library.erase(self.source, self.context, there)
+        return Deletion(sorted(there), [path for path in asked if path not in there])
+
+    def delete_one(self, path: str) -> Deletion:
+        if (deletion := self.delete([path])).missing:
+            raise missing(clean_path(path))
+        return deletion
+
+
+def _kept(header: Header, raw: Raw | None) -> Kept:
+    return Kept(
+        path=header.path,
+        size=header.size,
+        sha256=header.sha256,
+        modified=header.modified,
+        metadata=header.metadata,
+        text=raw.data.decode() if raw and raw.is_text and raw.chunks is None else None,
+        chunks=raw.chunks if raw else None,
+        base64=raw.data if raw and not raw.is_text else None,
+    )

@@ -1,0 +1,140 @@
+"""The uploaded corpora in DAYPACK_HOME: their names, and every index that holds a copy of their text."""
+
+import secrets
+import shutil
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from daypack.corpus import Corpus
+from daypack.disk import sync_folder
+from daypack.errors import LimitError, NotFoundError
+from daypack.indexers import erasing
+from daypack.indexers.contexts.cache import ContextCache
+from daypack.indexers.sources.uploads import Uploads
+from daypack.service import quotas
+from daypack.service.arguments import check_name
+from daypack.service.records import RecordFile, Versioned
+from daypack.settings import Settings
+from daypack.tools.context import Context
+
+
+class _Names(Versioned, frozen=True, kw_only=True):
+    # Name to folder. A corpus made again under an old name gets a new folder, and so a new index.
+    corpora: dict[str, str] = {}
+    # Folder to name, until all of it is erased.
+    deleted: dict[str, str] = {}
+    # The index of each set of corpora that any replica has spanned, to the folders of its uploaded members.
+    spans: dict[str, list[str]] = {}
+
+
+class Library:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self._root = settings, settings.home / "uploads"
+        self._file = RecordFile(self._root / "corpora.json", _Names)
+
+    def _names(self) -> _Names:
+        return self._file.read() or _Names()
+
+    def folders(self) -> Mapping[str, str]:
+        return self._names().corpora
+
+    def open(self, name: str, folder: str) -> Corpus:
+        corpus = Corpus(Uploads(self._root / folder, name), self.settings)
+        erasing.make_erasable(corpus.context().store, corpus.source)
+        return corpus
+
+    def create(self, name: str) -> bool:
+        """False where it was there already."""
+        check_name(name, "corpus")
+        # A store may know an index by its corpus's name alone.
+        self.finish_deleting()
+        with self._file.editing() as names:
+            if name in names.corpora:
+                return False
+            if len(names.corpora) >= quotas.CORPORA:
+                raise LimitError(f"the server holds at most {quotas.CORPORA} uploaded corpora; delete one")
+            folder = secrets.token_hex(8)
+            (self._root / folder).mkdir(mode=0o700)
+            with Uploads(self._root / folder, name).changing(()):
+                self._file.write(replace(names, corpora={**names.corpora, name: folder}))
+        return True
+
+    def check_there(self, source: Uploads) -> None:
+        """A writer asks this under the source's `hold`, so that nothing lands in a deleted corpus."""
+        if self.folders().get(source.name) != source.folder.name:
+            raise NotFoundError(f"the corpus {source.name!r} has been deleted; create it again")
+
+    def note_span(self, joined: Corpus, members: list[Corpus]) -> None:
+        """Call this before the joined corpus is indexed."""
+        folders = [member.source.folder.name for member in members if isinstance(member.source, Uploads)]
+        index = erasing.make_erasable(joined.context().store, joined.source) if folders else None
+        if index and index not in self._names().spans:
+            with self._file.editing() as names:
+                self._file.write(replace(names, spans={**names.spans, index: folders}))
+
+    def spans(self, source: Uploads) -> list[str]:
+        """The other indexes that hold this corpus's documents, each under `NAME/PATH`."""
+        return [index for index, folders in self._names().spans.items() if source.folder.name in folders]
+
+    def erase(self, source: Uploads, context: Context, deleted: Collection[str] = ()) -> None:
+        """Call this under `hold`. It clears every index of whatever the source no longer has."""
+        kept = source.listing().stamps
+        context.indexer.rebuilding(lambda: erasing.erase(context.store, self.settings, "", kept, deleted))
+        for index in self.spans(source):
+            with erasing.opened(self.settings, index) as store:
+                erasing.erase(store, self.settings, f"{source.name}/", kept, deleted)
+
+    def unlist(self, name: str) -> None:
+        """From now on no caller finds it. `finish_deleting` erases it."""
+        with self._file.editing() as names:
+            kept = dict(names.corpora)
+            if folder := kept.pop(name, None):
+                self._file.write(replace(names, corpora=kept, deleted={**names.deleted, folder: name}))
+
+    def finish_deleting(self) -> None:
+        for folder, name in self._names().deleted.items():
+            source = Uploads(self._root / folder, name)
+            with source.hold():
+                if folder in self._names().deleted:
+                    self._delete(source)
+            source.folder.with_suffix(".lock").unlink(missing_ok=True)
+
+    def _delete(self, source: Uploads) -> None:
+        spans, folder = self.spans(source), source.folder.name
+        erasing.forget_extracted(source, source.listing().stamps, self.settings.home)
+        ContextCache(self.settings.home, source.key).forget_all()
+        _remove(source.folder)
+        with self.open(source.name, folder) as corpus:
+            erasing.drop(corpus.context().store, self.settings)
+        for index in spans:
+            with erasing.opened(self.settings, index) as store:
+                erasing.drop(store, self.settings)
+        with self._file.editing() as names:
+            left = {index: folders for index, folders in names.spans.items() if index not in spans}
+            deleted = {other: name for other, name in names.deleted.items() if other != folder}
+            self._file.write(replace(names, deleted=deleted, spans=left))
+
+    def mend(self, source: Uploads, context: Context) -> None:
+        """Clear up after a writer that was killed."""
+        with source.hold():
+            if source.interrupted:
+                with source.changing(()):
+                    self.erase(source, context)
+
+    def recover(self) -> None:
+        """Finish whatever a killed server had begun to delete."""
+        self.finish_deleting()
+        for name, folder in self.folders().items():
+            if (source := Uploads(self._root / folder, name)).interrupted:
+                with self.open(name, folder) as corpus:
+                    self.mend(source, corpus.context())
+
+
+def _remove(folder: Path) -> None:
+    if folder.exists():
+        # First, so that every reader looks at the folder again.
+        (folder / "change").unlink(missing_ok=True)
+        shutil.rmtree(folder)
+        sync_folder(folder.parent)

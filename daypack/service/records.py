@@ -1,0 +1,55 @@
+"""The small files in which a server keeps its keys and the names of its corpora. Every replica reads them afresh."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from filelock import FileLock, Timeout
+from msgspec import DecodeError, Struct, json
+
+from daypack import limits
+from daypack.disk import write_atomically
+from daypack.errors import UnavailableError
+
+
+class Versioned(Struct, frozen=True, kw_only=True):
+    format: int = 1
+
+
+Record = TypeVar("Record", bound=Versioned)
+
+
+class RecordFile(Generic[Record]):
+    def __init__(self, path: Path, kind: type[Record]) -> None:
+        self._path, self._kind = path, kind
+        self._lock = FileLock(path.with_suffix(".lock"), timeout=limits.LOCK_SECONDS)
+        self._last: tuple[bytes, Record] | None = None
+
+    def read(self) -> Record | None:
+        """None where it was never written. It is users' data, so a damaged one is never taken for an empty one."""
+        try:
+            data, last = self._path.read_bytes(), self._last
+        except FileNotFoundError:
+            return None
+        if last is None or last[0] != data:
+            try:
+                if json.decode(data, type=Versioned) != Versioned():
+                    raise UnavailableError(f"{self._path.name} was written by a newer Daypack; upgrade this one")
+                last = self._last = data, json.decode(data, type=self._kind)
+            except (DecodeError, UnicodeError):
+                raise UnavailableError(f"{self._path.name} in DAYPACK_HOME is damaged; restore it") from None
+        return last[1]
+
+    @contextmanager
+    def editing(self) -> Iterator[Record]:
+        """The record as it is. No other process writes it until the block ends."""
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            with self._lock:
+                yield self.read() or self._kind()
+        except Timeout:
+            raise UnavailableError(f"another process has been writing {self._path.name} for minutes; retry") from None
+
+    def write(self, record: Record) -> None:
+        write_atomically(self._path, json.format(json.encode(record)) + b"\n")
