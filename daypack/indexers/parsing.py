@@ -69,7 +69,9 @@ def _analyse(raw: Raw, stamp: str, document: Document, cut: Cut) -> Entry:
     count = load_counter(DEFAULT_TOKENIZER).count
     bodies = [term_string(chunk.text, language) for chunk in cut.chunks]
     prefixes = {prefix: term_string(prefix, language) for prefix in {chunk.prefix for chunk in cut.chunks}}
-    names = [term_string(" ".join(chunk.names), language) for chunk in cut.chunks]
+    # Headings and titles are in every prefix already. Counting them again makes prose rank worse.
+    prose = cut.kind == "prose"
+    names = ["" if prose else term_string(" ".join(chunk.names), language) for chunk in cut.chunks]
     title = term_string(f"{raw.path.rpartition('.')[0] or raw.path} {cut.title}", language)
     record = FileRecord(
         path=raw.path,
@@ -94,5 +96,5 @@ def _analyse(raw: Raw, stamp: str, document: Document, cut: Cut) -> Entry:
             "names": names,
             "defines": [" ".join(map(whole, chunk.names)) for chunk in cut.chunks],
         },
-        file_terms={"file": " ".join([title, *bodies]), "path": title, "file_names": " ".join(names)},
+        file_terms={"file": " ".join([title, *bodies]), "path": "" if prose else title, "file_names": " ".join(names)},
     )

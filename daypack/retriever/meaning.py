@@ -6,10 +6,13 @@ from itertools import islice
 from daypack.models.vector_cache import VectorCache
 from daypack.retriever.scores import Scores
 from daypack.retriever.weights import Weights
+from daypack.retriever.words import beside
 from daypack.store.records import POSITION_BITS, POSITIONS, Layer, Store, Vectors
 
 # How far down the word matches the cache is asked for vectors that the index lacks.
 _CACHED_DEPTH = 60
+# A few cosines that lie close together are not stretched over the whole scale.
+_LEAST_SPAN = 0.07
 
 
 def score_meaning(
@@ -41,9 +44,11 @@ def score_meaning(
         absent = (key for key in wanted if key >> POSITION_BITS not in embedded and _embeddable(scores, key, cache))
         texts = _texts(store, layer, list(islice(absent, _CACHED_DEPTH)))
         cosines |= _on_demand(texts, vector, cache, allowance)
-        if cosines:
-            scores.add(layer, _scaled(cosines, wanted), getattr(weights, layer), whole_file=layer == "file_vectors")
-        best = max(cosines.values(), default=None)
+        values = _scaled(cosines, wanted) if cosines else {}
+        scores.add(layer, values, getattr(weights, layer), whole_file=layer == "file_vectors")
+        if layer == "chunk_vectors":
+            scores.add("near_vectors", beside(values), weights.near_vectors)
+            best = max(cosines.values(), default=None)
     return best
 
 
@@ -75,6 +80,6 @@ def _on_demand(texts: Mapping[int, str], vector: Vectors, cache: VectorCache, al
 def _scaled(cosines: Mapping[int, float], wanted: Sequence[int]) -> dict[int, float]:
     """From 0 to 1. A missing vector counts as a middling one, never as a low one."""
     ordered = sorted(cosines.values())
-    low, middle, high = ordered[len(ordered) // 10], ordered[len(ordered) // 2], ordered[-1]
-    span = max(high - low, 0.05)
+    low, middle, high = ordered[len(ordered) // 10], ordered[len(ordered) * 2 // 5], ordered[-1]
+    span = max(high - low, _LEAST_SPAN)
     return {key: max(0.0, 1 - (high - cosines.get(key, middle)) / span) for key in wanted}

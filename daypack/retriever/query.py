@@ -1,5 +1,6 @@
 """A user's text as weighted terms. It is never handed to a query parser, so nothing in it is syntax."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -13,6 +14,7 @@ from daypack.text.terms import FILLER, terms, whole, words
 _MOST_TERMS = 200
 # A stem from a language that the query is probably not in.
 _OTHER_STEM = 0.5
+_MARKED = re.compile(r"\b(\w+)\(\)|`(\w+)`")
 
 
 class Query(Struct, frozen=True, kw_only=True):
@@ -28,6 +30,16 @@ class Query(Struct, frozen=True, kw_only=True):
     names: dict[str, float]
     # It has no term worth searching by, like `a && b`.
     bare: bool
+    # Neighbouring terms, in order.
+    pairs: frozenset[tuple[str, str]]
+
+    @property
+    def literal(self) -> bool:
+        """It has digits or marks, which its terms keep only in part."""
+        return not self.text.replace(" ", "").isalpha()
+
+    def is_in(self, text: str) -> bool:
+        return self.text.strip().lower() in text.lower()
 
 
 def analyse(text: str, languages: Sequence[str], weights: Weights) -> Query:
@@ -54,11 +66,21 @@ def analyse(text: str, languages: Sequence[str], weights: Weights) -> Query:
         own=own,
         terms=weighted,
         path_terms=stubs | weighted,
-        names={whole(word): 1.0 for word in telling if len(telling) == 1 or _is_identifier(word, written[0])}
-        | ({whole(written[-1]): 1.0} if written and not any(map(str.isspace, text.strip())) else {}),
+        names=dict.fromkeys(map(whole, _names(text, written, telling)), 1.0),
+        pairs=frozenset(pair for pair in pairwise(terms(" ".join(written), likely[0])) if set(pair).issubset(own)),
         bare=all(word.lower() in FILLER or (len(word) == 1 and word.isascii()) for word in written),
     )
 
 
-def _is_identifier(word: str, first: str) -> bool:
-    return "_" in word or (not word.isupper() and word[word is first :] != word[word is first :].lower())
+def _names(text: str, written: list[str], telling: list[str]) -> list[str]:
+    """A query's only word, the end of `a.b.c`, and words that are spelt or marked as code."""
+    if len(text.split()) == 1:
+        return written[-1:]
+    marked = {name for found in _MARKED.findall(text) for name in found}
+    return [word for word in telling if len(telling) == 1 or word in marked or _is_identifier(word, word is written[0])]
+
+
+def _is_identifier(word: str, opening: bool) -> bool:
+    # A sentence's first word has a capital anyway.
+    rest = word[opening:]
+    return "_" in word or (not word.isupper() and rest != rest.lower())

@@ -13,10 +13,11 @@ from daypack.errors import UnavailableError
 from daypack.models.chosen import Models
 from daypack.retriever.priors import prior_for
 from daypack.retriever.query import Query, analyse
+from daypack.retriever.reading import overlap, score_reading
 from daypack.retriever.scores import Scores
 from daypack.retriever.verdict import Evidence, judge
 from daypack.retriever.weights import Weights
-from daypack.retriever.words import score_phrase, score_words
+from daypack.retriever.words import score_words
 from daypack.settings import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from daypack.store.records import POSITION_BITS, POSITIONS, Catalog, DamagedError, FileRecord, Store
 from daypack.text.documents import Chunk
@@ -27,8 +28,8 @@ Effort = Literal["auto", "fast", "balanced", "thorough"]
 
 # Candidates taken from the main signal, at the least.
 _DEPTH = 100
-# The leading chunks whose text is read for the phrase.
-_READ = 20
+# The leading chunks that are read closely.
+_READ = 30
 # The leading chunks that decide the language, the kind of text and the verdict.
 _LEADERS = 3
 
@@ -61,7 +62,11 @@ class Ranker:
         depth = max(_DEPTH, 2 * limit)
         score_words(scores, query, self._store, files, depth, weights)
         totals = scores.totals()
-        score_phrase(scores, query, self._read(islice(totals, _READ), chunks), weights)
+        rarity = {t: math.log(1 + (size - n + 0.5) / (n + 0.5)) for t, n in self._store.frequencies(query.own).items()}
+        leading = list(islice(totals, _READ))
+        if effort == "fast" and not query.literal:
+            leading = [key for key in leading if scores.files[key >> POSITION_BITS].kind != "code"]
+        score_reading(scores, query, self._read(leading, chunks), rarity, effort != "fast", weights)
 
         leaders = [scores.files[key >> POSITION_BITS] for key in islice(totals, _LEADERS)]
         english = query.language == "en" and 2 * sum(file.language == "en" for file in leaders) >= len(leaders)
@@ -86,9 +91,10 @@ class Ranker:
             to_ranked(scores.files[key >> POSITION_BITS], key, chunk, totals[key], scores if explain else None)
             for key, chunk in self._read(totals, chunks).items()
         ]
-        rarity = {t: math.log(1 + (size - n + 0.5) / (n + 0.5)) for t, n in self._store.frequencies(query.own).items()}
         language = leaders[0].language if leaders else "en"
-        _weigh_words(evidence, query, ranked[:_LEADERS], rarity, language)
+        for item in ranked[:_LEADERS]:
+            evidence.overlap = max(evidence.overlap, overlap(terms(item.chunk.in_context, language), rarity))
+            evidence.exact |= query.is_in(item.chunk.text)
         return Ranking(
             ranked=ranked,
             match=judge(evidence) if ranked else "none",
@@ -161,13 +167,5 @@ def _spread(totals: Mapping[int, float], decay: float, limit: int) -> dict[int, 
     spread = {}
     for key, score in totals.items():
         factor = factors.get(key >> POSITION_BITS, 1.0)
-        spread[key], factors[key >> POSITION_BITS] = score * factor, factor * decay
+        spread[key], factors[key >> POSITION_BITS] = score * factor, decay if factor == 1 else decay * decay
     return {key: spread[key] for key in sorted(spread, key=spread.__getitem__, reverse=True)[:limit]}
-
-
-def _weigh_words(evidence: Evidence, query: Query, best: list[Ranked], rarity: dict[str, float], language: str) -> None:
-    phrase, total = query.text.strip().lower(), sum(rarity.values())
-    for item in best:
-        held = set(terms(item.chunk.in_context, language))
-        evidence.overlap = max(evidence.overlap, sum(rarity[t] for t in held.intersection(rarity)) / (total or 1))
-        evidence.exact |= phrase in item.chunk.text.lower()

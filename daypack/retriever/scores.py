@@ -31,7 +31,7 @@ class Scores:
         if best := next(iter(values.values()), 0.0):
             self.add(signal, values, weight / best, whole_file)
 
-    def best_files(self, count: int) -> list[int]:
+    def best_files(self, count: int | None) -> list[int]:
         """Keys of the files with the most points of their own."""
         known = [key for key in self._whole if key >> POSITION_BITS in self.files]
         return sorted(known, key=self._whole.__getitem__, reverse=True)[:count]

@@ -1,42 +1,74 @@
 """The first stage: BM25 on chunks, files, paths and defined names. It needs no model."""
 
 from collections.abc import Mapping, Set
+from functools import lru_cache
 
 from daypack.retriever.query import Query
 from daypack.retriever.scores import Scores
 from daypack.retriever.weights import Weights
 from daypack.store.records import POSITION_BITS, Store
-from daypack.text.documents import Chunk
+from daypack.text.terms import terms
 
 _LEADING_FILES = 8
+# Files that stand for their folder.
+_FRONT_FILES = frozenset({"__init__", "index", "_index", "mod"})
+# A page's name counts for less than a module's, since its title is already in every chunk's prefix.
+_PAGE_NAME = 0.3
+# The fewest letters by which a word and its abbreviation agree.
+_STUB = 3
 
 
 def score_words(
     scores: Scores, query: Query, store: Store, files: Set[int] | None, depth: int, weights: Weights
 ) -> None:
-    for field, terms in (("file", query.terms), ("path", query.path_terms), ("file_names", query.terms)):
+    for field, asked in (("file", query.terms), ("path", query.path_terms), ("file_names", query.terms)):
         if weight := getattr(weights, field):
-            scores.add_scaled(field, store.match(field, terms, files, depth // 2), weight, whole_file=True)
+            scores.add_scaled(field, store.match(field, asked, files, depth // 2), weight, whole_file=True)
+    scores.add("named", _named(scores, query), weights.named, whole_file=True)
     text = store.match("text", query.terms, files, depth)
     # A file can match well as a whole while none of its chunks is among the best.
     unseen = {key >> POSITION_BITS for key in scores.best_files(_LEADING_FILES)} - {k >> POSITION_BITS for k in text}
     if unseen:
         text |= store.match("text", query.terms, unseen, 4 * len(unseen))
     scores.add_scaled("text", text, weights.text)
-    if text and weights.neighbours:
-        beside = {key: max(text.get(key - 1, 0.0), text.get(key + 1, 0.0)) for key in text}
-        scores.add("neighbours", beside, weights.neighbours / next(iter(text.values())))
+    if text:
+        scores.add("neighbours", beside(text), weights.neighbours / next(iter(text.values())))
     if weights.names:
         scores.add_scaled("names", store.match("names", query.terms, files, depth // 2), weights.names)
     if query.names:
         scores.add_scaled("defines", store.match("defines", query.names, files, depth // 2), weights.defines)
     if query.bare:
-        scores.add("exact", dict.fromkeys(store.containing(query.text.strip(), files, depth), 1.0), 4 * weights.text)
+        # Its terms say next to nothing, so holding the very text outweighs them all.
+        scores.add("literal", dict.fromkeys(store.containing(query.text.strip(), files, depth), 2.0), weights.exact)
 
 
-def score_phrase(scores: Scores, query: Query, chunks: Mapping[int, Chunk], weights: Weights) -> None:
-    """Favour the leading chunks that hold the query letter for letter."""
-    phrase = query.text.strip().lower()
-    literal = not phrase.replace(" ", "").isalpha()
-    found = {key: 1.0 for key, chunk in chunks.items() if phrase in chunk.text.lower()}
-    scores.add("phrase", found, weights.phrase * (4 if literal else 1))
+def beside(values: Mapping[int, float]) -> dict[int, float]:
+    """For each chunk, the better of its two neighbours' values."""
+    get = values.get
+    return {key: max(get(key - 1, 0.0), get(key + 1, 0.0)) for key in values if key - 1 in values or key + 1 in values}
+
+
+def _named(scores: Scores, query: Query) -> dict[int, float]:
+    """How much of each matching file's name the query holds. Squared, since half of a name says little."""
+    stubs = {term[:size] for term in query.own for size in range(_STUB, len(term))}.union(query.own)
+    starts = tuple(term for term in query.own if len(term) >= _STUB)
+    shares = {}
+    for key in scores.best_files(None):
+        record = scores.files[key >> POSITION_BITS]
+        if parts := _name_terms(record.path):
+            if parts[-1] in query.terms and len(parts) > 1:
+                held = 1.0
+            else:
+                words = parts[:-1] or parts
+                held = sum([part in stubs or part.startswith(starts) for part in words]) / len(words)
+            if held:
+                shares[key] = held * held * (_PAGE_NAME if record.kind == "prose" else 1)
+    return shares
+
+
+@lru_cache(maxsize=20_000)
+def _name_terms(path: str) -> list[str]:
+    """The parts of a file's name and then, if there are several, the whole."""
+    *folders, file = path.split("/")
+    name = file.rpartition(".")[0] or file
+    return terms((folders[-1] if folders and name in _FRONT_FILES else name).replace(".", "_").replace(" ", "_"))

@@ -41,5 +41,5 @@ def test_a_malformed_passage_is_named(passages):
 
 
 def test_the_package_exports_only_its_public_names():
-    assert sorted(daypack.__all__) == ["Corpus", "DaypackError", "pack", "rank"]
+    assert sorted(daypack.__all__) == ["AsyncCorpus", "Corpus", "DaypackError", "pack", "rank"]
     assert all(getattr(daypack, name) for name in daypack.__all__)

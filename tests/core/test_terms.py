@@ -36,7 +36,7 @@ def test_bm25_orders_files_as_the_reference_does(make_corpus):
     generator = random.Random(1)
     vocabulary = ["".join(generator.choices("bcdfgkmp", k=6)) for _ in range(400)]
     documents = [generator.choices(vocabulary, k=generator.randint(10, 35)) for _ in range(150)]
-    only_bm25 = {"file": 0, "path": 0, "prose_overlap": 0, "prose_order": 0}
+    only_bm25 = {"file": 0, "overlap": 0, "order": 0}
     corpus = make_corpus({f"{n}.txt": " ".join(words) for n, words in enumerate(documents)}, weights=only_bm25)
     reference = BM25Okapi([[str(n), "txt", *words] for n, words in enumerate(documents)], k1=1.2)
     for _ in range(30):
