@@ -45,7 +45,7 @@ class Collection:
 
     def get(self, ids: Iterable[str], timeout: int | None = None) -> dict[str, Payload]:
         """The payloads of those points that exist."""
-        found = {}
+        found: dict[str, Payload] = {}
         for some in slices(ids):
             with self.connection.client() as client:
                 found |= {str(p.id): p.payload or {} for p in client.retrieve(self.name, some, timeout=timeout)}
