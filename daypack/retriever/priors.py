@@ -20,15 +20,19 @@ _ASIDES = (
     (re.compile(r"(^|/)(examples?|samples?|demos?|bench(es|marks?)?)/"), {"exampl", "sampl", "demo", "benchmark"}),
     (re.compile(r"(^|/)_?(vendor|third[-_]?party|node_modules|deps)/|\.pb\.\w+$|_pb2\.py$"), {"vendor", "generat"}),
 )
+_ASKING_FOR_DOCS = {"doc", "readm", "guid", "tutori", "instal", "changelog", "licens", "contribut", "polici"}
 
 
-def prior_for(query: Query, weights: Weights) -> Callable[[FileRecord], float]:
+def prior_for(query: Query, mostly_code: bool, weights: Weights) -> Callable[[FileRecord], float]:
     unasked = {kind for kind, (_, asking) in enumerate(_ASIDES) if asking.isdisjoint(query.own)}
+    pages = weights.docs if mostly_code and _ASKING_FOR_DOCS.isdisjoint(query.own) else 1.0
 
     def prior(record: FileRecord) -> float:
         if record.generated:
             return weights.generated
-        return weights.aside if record.kind != "prose" and not unasked.isdisjoint(_kinds(record.path)) else 1.0
+        if record.kind == "prose":
+            return pages
+        return 1.0 if unasked.isdisjoint(_kinds(record.path)) else weights.aside
 
     return prior
 

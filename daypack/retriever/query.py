@@ -24,8 +24,6 @@ class Query(Struct, frozen=True, kw_only=True):
     own: tuple[str, ...]
     # Those, and other spellings at lower weights.
     terms: dict[str, float]
-    # Also the beginnings of its words, since file names abbreviate.
-    path_terms: dict[str, float]
     # Whole names that it may be asking for the definition of.
     names: dict[str, float]
     # It has no term worth searching by, like `a && b`.
@@ -59,13 +57,11 @@ def analyse(text: str, languages: Sequence[str], weights: Weights) -> Query:
     plain = [word.lower() for word in telling if word.isascii() and word.isalpha()]
     for first, second in pairwise(plain if weights.pairs else ()):
         weighted.setdefault(terms(first + second)[0], weights.pairs)
-    stubs = {word[:size]: weights.stubs for word in plain for size in range(3, min(7, len(word) - 1))}
     return Query(
         text=text,
         language=language,
         own=own,
         terms=weighted,
-        path_terms=stubs | weighted,
         names=dict.fromkeys(map(whole, _names(text, written, telling)), 1.0),
         pairs=frozenset(pair for pair in pairwise(terms(" ".join(written), likely[0])) if set(pair).issubset(own)),
         bare=all(word.lower() in FILLER or (len(word) == 1 and word.isascii()) for word in written),

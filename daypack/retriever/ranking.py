@@ -55,9 +55,9 @@ class Ranker:
         self, text: str, limit: int, effort: Effort, files: Set[int] | None, spread: bool = True, explain: bool = False
     ) -> Ranking:
         catalog, weights = self._store.catalog(), self.weights
-        languages, size = _survey(catalog)
+        languages, size, mostly_code = _survey(catalog)
         query = analyse(text, languages, weights)
-        scores = Scores(catalog, prior_for(query, weights))
+        scores = Scores(catalog, prior_for(query, mostly_code, weights))
         chunks: dict[int, Chunk] = {}
         depth = max(_DEPTH, 2 * limit)
         score_words(scores, query, self._store, files, depth, weights)
@@ -153,12 +153,13 @@ def to_ranked(file: FileRecord, key: int, chunk: Chunk, score: float = 0.0, scor
 
 
 @lru_cache(maxsize=8)
-def _survey(catalog: Catalog) -> tuple[list[str], int]:
-    """The corpus's languages, the most used first, and its number of chunks."""
+def _survey(catalog: Catalog) -> tuple[list[str], int, bool]:
+    """The corpus's languages, the most used first; its number of chunks; and whether most of them are code."""
     sizes: Counter[str] = Counter()
     for record in catalog.by_id.values():
         sizes[record.language] += record.chunks
-    return [language for language, size in sizes.most_common() if size], sizes.total()
+    code = sum(record.chunks for record in catalog.by_id.values() if record.kind == "code")
+    return [language for language, size in sizes.most_common() if size], sizes.total(), 2 * code > sizes.total()
 
 
 def _spread(totals: Mapping[int, float], decay: float, limit: int) -> dict[int, float]:

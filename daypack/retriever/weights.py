@@ -36,17 +36,17 @@ class Weights(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     chunk_vectors: Weight = 1.0
     # As `neighbours`, by meaning.
     near_vectors: Weight = 0.4
-    file_vectors: Weight = 0.6
+    file_vectors: Weight = 0.8
     # Blended, since the cross-encoder's order alone is worse than the fused one.
     rerank: Weight = 0.6
 
     # Two query words run together, as an identifier has them, against one word as asked.
     pairs: Weight = 0.5
-    # The start of a query word in a path (`auth`, `config`), against the whole word.
-    stubs: Weight = 0.5
 
     # Tests, examples and vendored code, unless the query asks for them.
     aside: Factor = 0.7
+    # Prose in a corpus that is mostly code: it shares a question's words more readily than the code that it describes.
+    docs: Factor = 0.8
     # Lock files and minified code.
     generated: Factor = 0.4
     # A file's second hit. Its later ones get this squared, and no less, so one file can still fill a page.

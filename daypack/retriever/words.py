@@ -6,7 +6,7 @@ from functools import lru_cache
 from daypack.retriever.query import Query
 from daypack.retriever.scores import Scores
 from daypack.retriever.weights import Weights
-from daypack.store.records import POSITION_BITS, Store
+from daypack.store.records import FILE_FIELDS, POSITION_BITS, Store
 from daypack.text.terms import terms
 
 _LEADING_FILES = 8
@@ -21,9 +21,9 @@ _STUB = 3
 def score_words(
     scores: Scores, query: Query, store: Store, files: Set[int] | None, depth: int, weights: Weights
 ) -> None:
-    for field, asked in (("file", query.terms), ("path", query.path_terms), ("file_names", query.terms)):
+    for field in FILE_FIELDS:
         if weight := getattr(weights, field):
-            scores.add_scaled(field, store.match(field, asked, files, depth // 2), weight, whole_file=True)
+            scores.add_scaled(field, store.match(field, query.terms, files, depth // 2), weight, whole_file=True)
     scores.add("named", _named(scores, query), weights.named, whole_file=True)
     text = store.match("text", query.terms, files, depth)
     # A file can match well as a whole while none of its chunks is among the best.
