@@ -32,6 +32,8 @@ _DEPTH = 100
 _READ = 30
 # The leading chunks that decide the language, the kind of text and the verdict.
 _LEADERS = 3
+# A chunk this far below the best, in the default cross-encoder's logits, gets nothing from it.
+_LOGIT_SPAN = 10.0
 
 
 class Ranking(Struct, frozen=True, kw_only=True):
@@ -77,8 +79,7 @@ class Ranker:
                 if english or not self._models.cache.embedder.english_only:
                     self._embed(scores, query, files, depth, evidence)
                     stages.append("embeddings")
-                if self._worth_reranking(effort, scores) and (english or not self._models.reranker.english_only):
-                    self._rerank(scores, query, chunks, evidence)
+                if self._rerank(scores, query, effort, english, chunks, evidence):
                     stages.append("rerank")
             except DamagedError:
                 raise
@@ -121,22 +122,29 @@ class Ranker:
         best = score_meaning(scores, vector, self._store, cache, files, depth, self.weights)
         evidence.cosine = best if self._models.settings.embedder == DEFAULT_EMBEDDER else None
 
-    def _worth_reranking(self, effort: Effort, scores: Scores) -> bool:
-        if effort != "auto" or self._models.settings.reranker != DEFAULT_RERANKER:
-            return effort != "balanced"
-        # The default cross-encoder learnt from web pages, and adds nothing where the leading hits are all code.
-        return any(scores.files[key >> POSITION_BITS].kind != "code" for key in islice(scores.totals(), _LEADERS))
-
-    def _rerank(self, scores: Scores, query: Query, read: dict[int, Chunk], evidence: Evidence) -> None:
-        chunks = self._read(islice(scores.totals(), self.weights.rerank_depth), read)
+    def _rerank(
+        self, scores: Scores, query: Query, effort: Effort, english: bool, read: dict[int, Chunk], evidence: Evidence
+    ) -> bool:
+        """False where the cross-encoder was left out."""
+        best = list(islice(scores.totals(), max(_LEADERS, self.weights.rerank_depth)))
+        default = self._models.settings.reranker == DEFAULT_RERANKER
+        # The default cross-encoder learnt from web pages, and puts code in a worse order than it found it.
+        on_code = default and all(scores.files[key >> POSITION_BITS].kind == "code" for key in best[:2])
+        if (
+            effort == "balanced"
+            or (effort == "auto" and on_code)
+            or (not english and self._models.reranker.english_only)
+        ):
+            return False
+        chunks = self._read(best[: self.weights.rerank_depth], read)
         if not chunks:
-            return
+            return False
         logits = self._models.reranker.score(query.text, [chunk.in_context for chunk in chunks.values()]).tolist()
-        low, span = min(logits), max(max(logits) - min(logits), 1e-6)
-        scores.add(
-            "rerank", {key: (x - low) / span for key, x in zip(chunks, logits, strict=True)}, self.weights.rerank
-        )
-        evidence.logit = max(logits) if self._models.settings.reranker == DEFAULT_RERANKER else None
+        span = _LOGIT_SPAN if default else max(max(logits) - min(logits), 1e-6)
+        values = {key: max(0.0, 1 - (max(logits) - logit) / span) for key, logit in zip(chunks, logits, strict=True)}
+        scores.add("rerank", values, self.weights.rerank_code if on_code else self.weights.rerank)
+        evidence.logit = max(logits) if default and not on_code else None
+        return True
 
 
 def to_ranked(file: FileRecord, key: int, chunk: Chunk, score: float = 0.0, scores: Scores | None = None) -> Ranked:

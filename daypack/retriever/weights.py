@@ -38,7 +38,9 @@ class Weights(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     near_vectors: Weight = 0.4
     file_vectors: Weight = 0.8
     # Blended, since the cross-encoder's order alone is worse than the fused one.
-    rerank: Weight = 0.6
+    rerank: Weight = 1.0
+    # On code it only settles ties, and only at `thorough`.
+    rerank_code: Weight = 0.2
 
     # Two query words run together, as an identifier has them, against one word as asked.
     pairs: Weight = 0.5
@@ -53,7 +55,7 @@ class Weights(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     spread: Factor = 0.75
 
     # Chunks that the cross-encoder reads. It is most of a query's time.
-    rerank_depth: Count = 10
+    rerank_depth: Count = 8
     # Chunks and file cards that a query embeds itself when the index lacks them.
     demand_chunks: Count = 10
     demand_files: Count = 10
