@@ -26,7 +26,14 @@ def reformatted(text: str) -> str:
 
 
 Copies = Mapping[str, Callable[[str], str]]
-COPIES: Copies = {"exact": str, "reformatted": reformatted, "changed-header": lambda text: _HEADER + text}
+EXACT: Copies = {"exact": str}
+ALTERED: Copies = {"reformatted": reformatted, "changed-header": lambda text: _HEADER + text}
+CASES: Mapping[str, Copies] = {
+    "none": {},
+    "exact": EXACT,
+    "reformatted and changed header": ALTERED,
+    "exact, reformatted and changed header": {**EXACT, **ALTERED},
+}
 
 
 def write_corpus(source: Path, target: Path, copies: Copies) -> None:
@@ -60,15 +67,10 @@ def main() -> None:
     parser.add_argument("--budget", type=int, default=1000)
     args = parser.parse_args()
     questions = load_questions(args.set / "queries.jsonl")
-    cases: dict[str, Copies] = {
-        "none": {},
-        **{name: {name: copy} for name, copy in COPIES.items()},
-        "all three": COPIES,
-    }
 
     print(f"| Copies of each document | Evidence recall at {args.budget:,} tokens | Change |\n|---|---|---|")
     alone = None
-    for name, copies in cases.items():
+    for name, copies in CASES.items():
         score = recall(args.set / "corpus", copies, questions, args.effort, args.budget)
         alone = score if alone is None else alone
         print(f"| {name} | {score:.1f} | {score - alone:+.1f} |", flush=True)

@@ -5,7 +5,7 @@ sentences are the same only when they differ in nothing but layout, so a changed
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, takewhile
 from operator import eq
 
@@ -18,6 +18,10 @@ _LAYOUT = b" \t\n\r*_`\"'"
 _BETWEEN_DIGITS = re.compile(rb"([0-9])[ \t\n*]++(?=[0-9])")
 # Less than this in common is chance: "Yes.", "See below."
 _FEWEST_CHARS = 40
+# Of a copy's score. With all of it, copies cut in other places would spread a good score over the text around.
+_INHERITED = 0.85
+# A sentence no more than this much longer than another is an edit of it (a "never"), and not a sentence cut short.
+_LONGEST_QUALIFIER = 12
 
 # A unit, and an offset into its key.
 _Place = tuple[Unit | None, int]
@@ -45,6 +49,7 @@ class Originals:
             self._keys[unit] = _key(unit)
         twins = dict(self._twins(units))
         if twins:
+            self._add_fragments(units, twins)
             self._settle(units, twins)
         for unit in units:
             if not unit.original:
@@ -89,6 +94,24 @@ class Originals:
             key, unit, offset = key[len(rest) :], unit.after, 0
         return unit, offset
 
+    def _add_fragments(self, units: Sequence[Unit], twins: dict[Unit, Unit]) -> None:
+        """A chunk can start or end inside a sentence. Such a piece is a copy if the original goes on in the same way.
+
+        It must look cut off: "Refunds are given." is the end of "No refunds are given.", and no copy of it.
+        """
+        for unit in reversed(units):
+            other = twins[unit.after].before if unit.after in twins and unit.after and unit not in twins else None
+            if other and _starts_mid_sentence(unit) and self._is_piece(unit, other, bytes.endswith):
+                twins[unit] = other.original or other
+        last = units[-1]
+        other = twins[last.before].after if last.before in twins and last.before and last not in twins else None
+        if other and last.after and _starts_mid_sentence(last.after) and self._is_piece(last, other, bytes.startswith):
+            twins[last] = other.original or other
+
+    def _is_piece(self, unit: Unit, other: Unit, holds: Callable[[bytes, bytes], bool]) -> bool:
+        key, whole = self._keys[unit], self._keys.get(other, b"")
+        return len(whole) - len(key) > _LONGEST_QUALIFIER and holds(whole, key)
+
     def _settle(self, units: Sequence[Unit], twins: dict[Unit, Unit]) -> None:
         body = [unit for unit in units if not unit.heading or unit in twins] or list(units)
         size = sum(len(self._keys[unit]) for unit in body)
@@ -111,6 +134,8 @@ class Originals:
         above, below = (twins.get(other) if other else None for other in (unit.before, unit.after))
         for other in (above and above.after, below and below.before):
             if other and not other.heading and (other_key := self._keys.get(other)):
+                if abs(len(key) - len(other_key)) > _LONGEST_QUALIFIER and (key in other_key or other_key in key):
+                    continue
                 alike = _alike_at_start(key, other_key) + _alike_at_start(key[::-1], other_key[::-1])
                 if 2 * alike >= max(len(key), len(other_key)) and key != other_key:
                     return True
@@ -127,6 +152,12 @@ def _key(unit: Unit) -> bytes:
     if not text.isascii():
         text = _WIDE_LAYOUT.sub(" ", text)
     return _BETWEEN_DIGITS.sub(rb"\1\0", text.casefold().encode(errors="surrogatepass")).translate(None, _LAYOUT)
+
+
+def _starts_mid_sentence(unit: Unit) -> bool:
+    if not unit.text.lstrip()[:1].islower():
+        return False
+    return not unit.before.text.rstrip().endswith((".", "!", "?")) if unit.before else unit.item.position > 0
 
 
 def _alike_at_start(first: bytes, second: bytes) -> int:
@@ -151,4 +182,4 @@ def _same_subject(first: Unit, second: Unit) -> bool:
 
 def _stand_in(original: Unit, copy: Unit) -> None:
     copy.original = original
-    original.score = max(original.score, copy.score)
+    original.score = max(original.score, _INHERITED * copy.score)

@@ -118,7 +118,7 @@ def text_offers(chunks: Sequence[Sequence[Unit]], question: Question, standing: 
     local, general = _Shares.by_rarity_among(found.values()), _Shares(question.rarity, found.values())
     nothing: Found = frozenset()
     for units in chunks:
-        lead = max(local[found.get(unit, nothing)] for unit in units)
+        lead = max(local[found.get(unit.original or unit, nothing)] for unit in units)
         for index, unit in enumerate(units):
             if unit.original or unit.text.isspace():
                 continue
