@@ -58,6 +58,8 @@ class Corpus:
     def _store(self) -> Store:
         source, embedder = self.source, embedder_id(self.settings.embedder)
         index = homes.index_name(source, self._policy)
+        if is_embedded(self.settings):
+            homes.note_use(self.settings.home / "indexes" / index, source)
         # Every replica has the uploads themselves, and a name that is used again means another corpus.
         if source.key.startswith("uploads:"):
             return open_store(self.settings, index, embedder)
@@ -157,7 +159,7 @@ class Corpus:
         writing = indexer.contexts.prepare(context, dry_run, context_calls, context_window)
 
         def run() -> Status:
-            indexer.words.refresh()
+            indexer.words.refresh(stamps=indexer.words.skipped())
             report = indexer.contexts.write(writing) if writing else None
             notes = report.notes() if report else []
             indexer.contexts.apply()

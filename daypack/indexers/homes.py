@@ -1,6 +1,8 @@
 """Which index belongs to a source, and the narrowing that the user asked to keep for it."""
 
+import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import xxhash
@@ -9,6 +11,9 @@ from msgspec import DecodeError, Struct, json
 from daypack.disk import write_atomically
 from daypack.errors import InputError
 from daypack.indexers.sources.source import Policy, Source
+
+# In an index's folder: where its source is, and by its time stamp, when it was last opened.
+SOURCE_FILE = "source"
 
 
 class Choices(Struct, frozen=True, kw_only=True):
@@ -23,6 +28,13 @@ def index_name(source: Source, policy: Policy) -> str:
     shown = (policy.include, policy.exclude, policy.allow_ignored, policy.allow_secrets, policy.allow_outside_links)
     label = re.sub(r"[^A-Za-z0-9]+", "-", source.name).strip("-")[:40] or "corpus"
     return f"{label}-{xxhash.xxh3_64_hexdigest(json.encode([ascii(source.key), ascii(shown)]))}"
+
+
+def note_use(index: Path, source: Source) -> None:
+    """For `prune`. A home that cannot be written is reported by the first call that needs to."""
+    with suppress(OSError):
+        index.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (index / SOURCE_FILE).write_bytes(os.fsencode(source.key))
 
 
 def saved_choices(source: Source, home: Path) -> Choices:

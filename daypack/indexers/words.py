@@ -51,6 +51,11 @@ class WordsLayer:
         listing, _, stale, _ = self._compared
         return 1 - (len(stale) + listing.awaited) / max(1, len(listing.stamps) + listing.awaited)
 
+    def skipped(self) -> dict[str, str]:
+        """Files without text, with their stamps. A reader may have been installed, or have failed only once."""
+        stamps, records = self._source.listing().stamps, self._store.catalog().by_path.values()
+        return {record.path: stamps[record.path] for record in records if record.skipped and record.path in stamps}
+
     def refresh(self, patience: float | None = None, stamps: Mapping[str, str] | None = None) -> None:
         """Index what changed, and the given versions. With `patience`, work that takes longer goes on behind."""
         for member in self.members:
@@ -116,10 +121,10 @@ class WordsLayer:
             write()
 
     def _prepare(self, file: tuple[str, str]) -> Entry | FileRecord | None:
-        """A new entry, the old record under a new stamp, or None where another process got there first."""
+        """A new entry, the old record under a new stamp, or None for a file that is gone or done already."""
         path, stamp = file
         known = self._store.catalog().by_path.get(path)
-        if known and known.stamp == stamp:
+        if known and known.stamp == stamp and not known.skipped:
             return None
         try:
             raw = self._source.raw(path)
@@ -127,5 +132,7 @@ class WordsLayer:
                 return replace(known, stamp=stamp, modified=raw.modified)
             entry = self._parser.parse(raw, stamp)
             return entry if raw.path == path else replace(entry, record=replace(entry.record, path=path))
-        except (UnreadableError, RefusedError, NotFoundError) as error:
+        except NotFoundError:
+            return None
+        except (UnreadableError, RefusedError) as error:
             return Entry(record=FileRecord(path=path, stamp=stamp, skipped=str(error)))

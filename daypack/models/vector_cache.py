@@ -19,9 +19,10 @@ BATCH = 32
 
 
 class VectorCache:
-    def __init__(self, model: str, home: Path) -> None:
+    def __init__(self, model: str, home: Path, file: Path | None = None) -> None:
+        """`file` opens some other model's cache, to take vectors out of it."""
         self._model, self._home = model, home
-        self._path = home / "vectors" / f"{xxhash.xxh3_64_hexdigest(embedder_id(model).encode())}.sqlite"
+        self._path = file or home / "vectors" / f"{xxhash.xxh3_64_hexdigest(embedder_id(model).encode())}.sqlite"
         self._lock = Lock()
         self._connection: sqlite3.Connection | None = None
 

@@ -83,7 +83,7 @@ class EmbeddedStore:
 
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
-            with FileLock(self.folder / "lock", timeout=limits.LOCK_SECONDS, is_singleton=True):
+            with FileLock(self.folder / "lock", timeout=limits.LOCK_SECONDS, is_singleton=True, poll_interval=0.005):
                 yield
         except Timeout:
             raise UnavailableError("another process has been writing this index for minutes; try again") from None

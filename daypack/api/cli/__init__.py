@@ -26,6 +26,7 @@ COMMANDS = {
     "index": ("index", "index a source completely, or carry on where that stopped"),
     "status": ("status", "show what is indexed, and what was skipped and why"),
     "drop": ("drop", "delete a corpus from Qdrant"),
+    "prune": ("prune", "free the indexes and vectors that no corpus uses"),
     "serve": ("serve", "serve corpora over HTTP, with MCP at /mcp"),
     "keys": ("keys", "create, list and revoke the keys that a server takes"),
     "mcp": ("mcp", "serve corpora over MCP on standard input and output"),
