@@ -62,7 +62,7 @@ class Corpus:
             homes.note_use(self.settings.home / "indexes" / index, source)
         # Every replica has the uploads themselves, and a name that is used again means another corpus.
         if source.key.startswith("uploads:"):
-            return open_store(self.settings, index, embedder)
+            return open_store(self.settings, index, embedder, current_stamp=source.stamp)
         return open_store(
             self.settings, index, embedder, name=self.name, count_files=lambda: len(source.listing().stamps)
         )

@@ -26,19 +26,24 @@ def open_store(
     *,
     name: str | None = None,
     count_files: Callable[[], int] | None = None,
+    current_stamp: Callable[[str], str | None] | None = None,
 ) -> Store:
     """The index of that name, holding vectors of that embedder.
 
-    In Qdrant other machines find it by `name`, and learn from `count_files` whether it is complete.
+    In Qdrant other machines find it by `name`, and learn from `count_files` whether it is complete. With
+    `current_stamp`, a file that is deleted while it is being indexed is not written there.
     """
     if is_embedded(settings):
         from daypack.store.embedded import EmbeddedStore
 
         return EmbeddedStore(settings.home / "indexes" / index, embedder, FORMAT_VERSION)
     _check_qdrant(settings)
-    from daypack.store.qdrant.store import Origin, QdrantStore
+    from daypack.store.qdrant.store import QdrantStore
+    from daypack.store.qdrant.writing import Origin
 
-    return QdrantStore(settings.store, name or index, embedder, FORMAT_VERSION, Origin(index, count_files))
+    return QdrantStore(
+        settings.store, name or index, embedder, FORMAT_VERSION, Origin(index, count_files, current_stamp)
+    )
 
 
 def open_stored(settings: Settings, name: str, embedder: str) -> "QdrantStore":

@@ -1,10 +1,10 @@
 """The Store protocol on Qdrant. Apart from a copy of the catalog, a process holds nothing of a corpus."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from itertools import islice
 
-from msgspec import Struct, json
+from msgspec import json
 from msgspec.structs import replace
 from qdrant_client import models
 
@@ -15,7 +15,7 @@ from daypack.store.qdrant.collection import among, slices, with_ids
 from daypack.store.qdrant.connection import connect
 from daypack.store.qdrant.layout import Head, Layout
 from daypack.store.qdrant.mirror import UNFINISHED, Mirror
-from daypack.store.qdrant.writing import Writer
+from daypack.store.qdrant.writing import Origin, Writer
 from daypack.store.records import (
     CHUNK_FIELDS,
     POSITION_BITS,
@@ -41,19 +41,12 @@ _RESCORED = models.SearchParams(quantization=models.QuantizationSearchParams(res
 _as_chunk = json.Decoder(Chunk).decode
 
 
-class Origin(Struct, frozen=True):
-    """The source that a process writes from."""
-
-    key: str
-    count_files: Callable[[], int] | None
-
-
 class QdrantStore:
     def __init__(self, address: str, name: str, embedder: str, version: int, origin: Origin | None) -> None:
         """Without an origin it only reads, so a read-only key will do."""
         self._layout = Layout(connect(address), name, embedder, version)
         self._mirror = Mirror(self._layout)
-        self._writer = Writer(self._layout, self._mirror, origin.key, origin.count_files) if origin else None
+        self._writer = Writer(self._layout, self._mirror, origin) if origin else None
         self._counted: tuple[Catalog, int, dict[str, int]] | None = None
         self._filtered: tuple[Set[int], list[models.Filter | None]] | None = None
         self._closed = self._greeted = False

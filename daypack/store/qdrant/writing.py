@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from secrets import randbits
 
-from msgspec import json
+from msgspec import Struct, json
 from msgspec.structs import replace
 from qdrant_client import models
 
@@ -31,9 +31,18 @@ _RIVAL_SECONDS = limits.LOCK_SECONDS / _ATTEMPTS
 _METADATA_BYTES = limits.MB
 
 
+class Origin(Struct, frozen=True):
+    """The source that a process writes from."""
+
+    key: str
+    count_files: Callable[[], int] | None = None
+    # A path's stamp now, or None. Given where a deleted file must not come back, even for a moment.
+    current_stamp: Callable[[str], str | None] | None = None
+
+
 class Writer:
-    def __init__(self, layout: Layout, mirror: Mirror, origin: str, listed: Callable[[], int] | None) -> None:
-        self._layout, self._mirror, self.origin, self._listed = layout, mirror, origin, listed
+    def __init__(self, layout: Layout, mirror: Mirror, origin: Origin) -> None:
+        self._layout, self._mirror, self._origin, self.origin = layout, mirror, origin, origin.key
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -58,7 +67,7 @@ class Writer:
                 self._publish(mark)
 
     def count_files(self, head: Head) -> None:
-        if self._listed and (listed := self._listed()) != head.listed:
+        if (count := self._origin.count_files) and (listed := count()) != head.listed:
             self._layout.note(listed=listed)
 
     def write(self, entries: Sequence[Entry], restamped: Sequence[FileRecord], removed: Sequence[str]) -> None:
@@ -94,7 +103,7 @@ class Writer:
 
     def _remove(self, paths: Sequence[str]) -> None:
         held = self._layout.catalog.get(map(path_id, paths))
-        if paths := [path for path in paths if "file" in held.get(path_id(path), ())]:
+        if paths := [path for path in paths if held.get(path_id(path), {}).keys() & {"file", "claim"}]:
             mark = new_mark()
             # What stays holds nothing of the file, not even its path, and tells other processes that it is gone.
             self._layout.catalog.put(_catalog_point(path, {"serial": mark}) for path in paths)
@@ -114,6 +123,10 @@ class Writer:
         layout.catalog.put((_version_point(record, mark) for record in stand_ins), only=deleted)
         for some in slices(ids.values()):
             layout.catalog.patch(with_ids(some), {"claim": mark})
+        # After the claims, so that whoever deletes a file later than this also takes its claim away.
+        if stamp_of := self._origin.current_stamp:
+            gone = [file for file, entry in versions.items() if stamp_of(entry.record.path) is None]
+            self._remove([versions.pop(file).record.path for file in gone])
 
         # Files first: they are how a version's chunks are found again.
         layout.files.put(
