@@ -34,6 +34,8 @@ _READ = 30
 _LEADERS = 3
 # A chunk this far below the best, in the default cross-encoder's logits, gets nothing from it.
 _LOGIT_SPAN = 10.0
+# Distinct texts to rerank are looked for among this many times as many chunks.
+_COPIES = 4
 
 
 class Ranking(Struct, frozen=True, kw_only=True):
@@ -64,7 +66,7 @@ class Ranker:
         depth = max(_DEPTH, 2 * limit)
         score_words(scores, query, self._store, files, depth, weights)
         totals = scores.totals()
-        rarity = {t: math.log(1 + (size - n + 0.5) / (n + 0.5)) for t, n in self._store.frequencies(query.own).items()}
+        rarity = {term: _rarity(count, size) for term, count in self._store.frequencies(query.own).items()}
         leading = list(islice(totals, _READ))
         if effort == "fast" and not query.literal:
             leading = [key for key in leading if scores.files[key >> POSITION_BITS].kind != "code"]
@@ -73,7 +75,7 @@ class Ranker:
         leaders = [scores.files[key >> POSITION_BITS] for key in islice(totals, _LEADERS)]
         english = query.language == "en" and 2 * sum(file.language == "en" for file in leaders) >= len(leaders)
         stages, notes = ["words"], []
-        evidence = Evidence(overlap=0.0, exact=False)
+        evidence = Evidence()
         if effort != "fast" and size and files != frozenset():
             try:
                 if english or not self._models.cache.embedder.english_only:
@@ -93,9 +95,7 @@ class Ranker:
             for key, chunk in self._read(totals, chunks).items()
         ]
         language = leaders[0].language if leaders else "en"
-        for item in ranked[:_LEADERS]:
-            evidence.overlap = max(evidence.overlap, overlap(terms(item.chunk.in_context, language), rarity))
-            evidence.exact |= query.is_in(item.chunk.text)
+        _weigh_words(evidence, query, ranked[:_LEADERS], rarity, language, size)
         return Ranking(
             ranked=ranked,
             match=judge(evidence) if ranked else "none",
@@ -126,24 +126,26 @@ class Ranker:
         self, scores: Scores, query: Query, effort: Effort, english: bool, read: dict[int, Chunk], evidence: Evidence
     ) -> bool:
         """False where the cross-encoder was left out."""
-        best = list(islice(scores.totals(), max(_LEADERS, self.weights.rerank_depth)))
+        if effort == "balanced":
+            return False
+        depth = self.weights.rerank_depth
+        best = list(islice(scores.totals(), _COPIES * depth))
         default = self._models.settings.reranker == DEFAULT_RERANKER
         # The default cross-encoder learnt from web pages, and puts code in a worse order than it found it.
         on_code = default and all(scores.files[key >> POSITION_BITS].kind == "code" for key in best[:2])
-        if (
-            effort == "balanced"
-            or (effort == "auto" and on_code)
-            or (not english and self._models.reranker.english_only)
-        ):
+        if not best or (effort == "auto" and on_code) or (not english and self._models.reranker.english_only):
             return False
-        chunks = self._read(best[: self.weights.rerank_depth], read)
-        if not chunks:
-            return False
-        logits = self._models.reranker.score(query.text, [chunk.in_context for chunk in chunks.values()]).tolist()
-        span = _LOGIT_SPAN if default else max(max(logits) - min(logits), 1e-6)
-        values = {key: max(0.0, 1 - (max(logits) - logit) / span) for key, logit in zip(chunks, logits, strict=True)}
+        # Copies of a text take one of the few places, and share its score.
+        copies: dict[str, list[int]] = {}
+        for key, chunk in self._read(best, read).items():
+            copies.setdefault("".join(chunk.text.split()), []).append(key)
+        groups = list(copies.values())[:depth]
+        logits = self._models.reranker.score(query.text, [read[keys[0]].in_context for keys in groups]).tolist()
+        top = max(logits, default=0.0)
+        span = _LOGIT_SPAN if default else max(top - min(logits, default=0.0), 1e-6)
+        values = {key: max(0.0, 1 - (top - x) / span) for keys, x in zip(groups, logits, strict=True) for key in keys}
         scores.add("rerank", values, self.weights.rerank_code if on_code else self.weights.rerank)
-        evidence.logit = max(logits) if default and not on_code else None
+        evidence.logit = top if default and not on_code else None
         return True
 
 
@@ -168,6 +170,19 @@ def _survey(catalog: Catalog) -> tuple[list[str], int, bool]:
         sizes[record.language] += record.chunks
     code = sum(record.chunks for record in catalog.by_id.values() if record.kind == "code")
     return [language for language, size in sizes.most_common() if size], sizes.total(), 2 * code > sizes.total()
+
+
+def _weigh_words(
+    evidence: Evidence, query: Query, best: list[Ranked], rarity: Mapping[str, float], language: str, chunks: int
+) -> None:
+    evidence.overlap = max((overlap(terms(item.chunk.in_context, language), rarity) for item in best), default=0.0)
+    evidence.rare_terms = evidence.overlap * sum(rarity.values()) / _rarity(1, chunks)
+    evidence.exact = any(query.is_in(item.chunk.text) for item in best)
+
+
+def _rarity(holders: int, chunks: int) -> float:
+    """BM25's IDF. Replaced chunks are counted as holders until their segment is merged."""
+    return math.log(1 + (max(0, chunks - holders) + 0.5) / (holders + 0.5))
 
 
 def _spread(totals: Mapping[int, float], decay: float, limit: int) -> dict[int, float]:
