@@ -15,7 +15,8 @@ THREADS = 16
 # Writers wait for each other's locks, so they have threads of their own and never hold up a query.
 WRITER_THREADS = 4
 
-# For each event loop and lane: places in the queue or on a thread, and the threads. The stdio transport has anyio's default.
+# For each event loop and lane: places in the queue or on a thread, and the threads.
+# The stdio transport has anyio's default.
 _limiters = RunVar[dict[str, tuple[anyio.Semaphore, anyio.CapacityLimiter]]]("daypack threads")
 
 Value = TypeVar("Value")

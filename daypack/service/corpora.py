@@ -181,4 +181,4 @@ def _recover(library: "Library") -> None:
     try:
         library.recover()
     except (DaypackError, OSError) as error:
-        logging.getLogger("daypack").warning("an interrupted deletion waits for the next write (%s)", type(error))
+        logging.getLogger("daypack").warning("an interrupted deletion is still unfinished (%s)", type(error).__name__)

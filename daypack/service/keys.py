@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from daypack.errors import InputError, NotFoundError, RefusedError
 from daypack.service.arguments import check_name, check_plain
@@ -46,7 +46,7 @@ OPERATOR = Key(name="(operator)", write=True)
 
 class _Ring(Versioned, frozen=True, kw_only=True):
     # By the SHA-256 of the secret, which is 256 random bits, so that a slow hash would add nothing.
-    keys: dict[str, Key] = {}
+    keys: dict[str, Key] = field(default_factory=dict)
 
 
 class Keys:

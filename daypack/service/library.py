@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from msgspec import field
 from msgspec.structs import replace
 
 from daypack.corpus import Corpus
@@ -22,11 +23,11 @@ from daypack.tools.context import Context
 
 class _Names(Versioned, frozen=True, kw_only=True):
     # Name to folder. A corpus made again under an old name gets a new folder, and so a new index.
-    corpora: dict[str, str] = {}
+    corpora: dict[str, str] = field(default_factory=dict)
     # Folder to name, until all of it is erased.
-    deleted: dict[str, str] = {}
+    deleted: dict[str, str] = field(default_factory=dict)
     # The index of each set of corpora that any replica has spanned, to the folders of its uploaded members.
-    spans: dict[str, list[str]] = {}
+    spans: dict[str, list[str]] = field(default_factory=dict)
 
 
 class Library:
@@ -48,8 +49,6 @@ class Library:
     def create(self, name: str) -> bool:
         """False where it was there already."""
         check_name(name, "corpus")
-        # A store may know an index by its corpus's name alone.
-        self.finish_deleting()
         with self._file.editing() as names:
             if name in names.corpora:
                 return False

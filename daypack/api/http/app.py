@@ -25,6 +25,7 @@ from daypack.api.version import version
 from daypack.errors import DaypackError, UnavailableError
 from daypack.service import calls
 from daypack.service.corpora import Corpora
+from daypack.service.spending import Spending, spending
 from daypack.tools.registry import TOOLS
 from daypack.tools.status import Status
 from daypack.tools.tool import Tool
@@ -74,6 +75,7 @@ def build_app(corpora: Corpora, access: Access) -> FastAPI:
     app.add_middleware(Guard, access=access, traffic=traffic)
     for tool in TOOLS.values():
         _add_tool(app, corpora, tool)
+    _add_spending(app, corpora)
     _add_status(app, corpora)
     _add_probes(app, corpora, access, traffic)
     add_page(app)
@@ -85,15 +87,25 @@ def build_app(corpora: Corpora, access: Access) -> FastAPI:
     return app
 
 
+def _body(title: str, tool: Tool[Any, Any]) -> type[msgspec.Struct]:
+    return msgspec.defstruct(f"{title}Arguments", [("corpus", _CORPUS, None)], bases=(tool.request,), kw_only=True)
+
+
 def _add_tool(app: FastAPI, corpora: Corpora, tool: Tool[Any, Any]) -> None:
-    body = msgspec.defstruct(
-        f"{tool.name.title()}Arguments", [("corpus", _CORPUS, None)], bases=(tool.request,), kw_only=True
-    )
+    body = _body(tool.name.title(), tool)
 
     @app.post(f"/{tool.name}", name=tool.name, description=tool.description, **documented(body, tool.result))
     async def call(request: Request) -> Response:
         arguments, key = await read_object(request, limits.CALL_BYTES), CALLER.get()
         return await in_thread(lambda: respond(calls.call(corpora, key, tool.name, arguments)))
+
+
+def _add_spending(app: FastAPI, corpora: Corpora) -> None:
+    @app.post("/pack/tokens", **documented(_body("PackTokens", TOOLS["pack"]), Spending))
+    async def pack_tokens(request: Request) -> Response:
+        """The result of /pack, and where its tokens went."""
+        arguments, key = await read_object(request, limits.CALL_BYTES), CALLER.get()
+        return await in_thread(lambda: respond(spending(calls.call(corpora, key, "pack", arguments), arguments)))
 
 
 def _add_status(app: FastAPI, corpora: Corpora) -> None:

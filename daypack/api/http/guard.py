@@ -46,7 +46,8 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
         answered, key, began = 0, None, time.monotonic()
 
         async def watched(message: Message) -> None:

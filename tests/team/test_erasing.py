@@ -1,0 +1,154 @@
+"""After a deletion, no byte under DAYPACK_HOME holds a marker. Markers have no vowel, so that stemming keeps them."""
+
+import base64
+import contextlib
+import io
+import json
+import random
+import sqlite3
+
+import pytest
+from providers import serve_providers
+from reportlab.pdfgen.canvas import Canvas
+from tantivy import Index
+
+from daypack.service import reindexing, uploading
+from daypack.service.corpora import Corpora
+from daypack.service.documents import Documents
+from daypack.service.keys import OPERATOR
+from daypack.service.library import Library
+from daypack.settings import Settings
+from daypack.text.documents import Raw
+
+
+def marker(seed):
+    return "".join(random.Random(seed).choices("bcdfghjklmnpqrtvwxz", k=24))
+
+
+def pdf(text):
+    canvas = Canvas(buffer := io.BytesIO())
+    canvas.drawString(72, 720, text)
+    canvas.save()
+    return base64.b64encode(buffer.getvalue()).decode()
+
+
+@pytest.fixture
+def traces(holders):
+    """A term dictionary is an automaton, in which no search of bytes finds a term. So it is asked as well."""
+
+    def find(home, word):
+        found = holders(home, word)
+        for meta in home.glob("indexes/*/*/*/meta.json"):
+            about, searcher = json.loads(meta.read_text()), Index.open(str(meta.parent)).searcher()
+            # A term's frequency counts deleted items too.
+            if any(searcher.doc_freq(field["name"], word) for field in about["schema"] if field["type"] == "text"):
+                found.append(f"terms of {meta.parent}")
+            listed = {segment["segment_id"].replace("-", "") for segment in about["segments"]}
+            found += [f"left over: {file}" for file in meta.parent.glob("*.term") if file.stem not in listed]
+        return found
+
+    return find
+
+
+def test_a_deleted_document_leaves_no_byte(corpus, replica, server, traces):
+    old, text, name, label, kept = map(marker, range(5))
+    others = [{"path": f"{n}.md", "text": f"{kept} stays {n}. " * (n + 1)} for n in range(30)]
+    corpus.post({"path": f"{name}.pdf", "base64": pdf(f"first {old}")}, *others[:15])
+    assert corpus.found(old, corpus=[corpus.name, "folder"])
+    corpus.post({"path": f"{name}.pdf", "base64": pdf(f"second {text}"), "metadata": {"label": label}}, *others[15:])
+    assert corpus.found(text, corpus=[corpus.name, "folder"]) and corpus.on(replica).found(text)
+    assert corpus.call("grep", pattern=text).json()["matches"]
+    places = " ".join(traces(server.home, text))
+    assert "extracted" in places and places.count("terms of") >= 2 and places.count("tables.sqlite") >= 2
+
+    # The replica has never opened the joined index, and does not serve its other member.
+    assert corpus.on(replica).send("DELETE", f"/documents/{name}.pdf").is_success
+    assert [traces(server.home, word) for word in (old, text, name, label)] == [[], [], [], []]
+    for side in (corpus, corpus.on(replica)):
+        assert not side.found(text) and not side.call("grep", pattern=text).json()["matches"]
+        assert name not in side.call("list").text + side.call("outline").text + side.call("pack", query="a").text
+        assert side.call("read", path=f"{name}.pdf").status_code == 404
+        assert side.send("GET", f"/documents/{name}.pdf").status_code == 404
+        assert len(side.found(kept, k=50)) == 30
+    assert len(corpus.found(kept, k=50, corpus=[corpus.name, "folder"])) == 30
+    assert corpus.send("DELETE", f"/documents/{name}.pdf").status_code == 404
+
+
+def test_a_deleted_corpus_leaves_no_byte(server, replica, create, traces):
+    name, text = marker(10), marker(11)
+    corpus = create(server, name)
+    corpus.post({"path": "a.pdf", "base64": pdf(text)}, {"path": "b.md", "text": text})
+    assert len(corpus.found(text, corpus=[name, "folder"])) == 2
+    assert corpus.on(replica).send("DELETE").is_success
+    assert traces(server.home, text) == traces(server.home, name) == []
+    assert name not in server.get("/corpora").text
+    assert not [path for path in server.home.rglob("*") if name in path.name]
+
+
+@pytest.fixture
+def corpora():
+    with contextlib.closing(Corpora({}, Library(Settings.load()))) as held:
+        held.create("a", OPERATOR)
+        yield held
+
+
+def put(corpora, texts):
+    raws = [Raw(path=path, data=text.encode()) for path, text in texts.items()]
+    uploading.put(Documents(corpora, "a", OPERATOR), raws)
+
+
+def cached_vectors(home):
+    [file] = home.glob("vectors/*.sqlite")
+    with contextlib.closing(sqlite3.connect(file)) as connection:
+        return {vector for (vector,) in connection.execute("SELECT vector FROM vectors")}
+
+
+def test_vectors_and_contexts_go_too(corpora, home, holders, monkeypatch, wait_until):
+    def embedded():
+        reindexing.start(corpus)
+        wait_until(lambda: reindexing.progress(corpus).state != "running")
+        assert (reindexing.progress(corpus).state, corpus.status().coverage.chunk_vectors) == ("done", 1)
+        return cached_vectors(home)
+
+    put(corpora, {"stays.md": "Parcels ship on Monday."})
+    corpus = corpora.get(("a",))
+    staying = embedded()
+    put(corpora, {"goes.md": "A refund takes five days."})
+    going = embedded() - staying
+    put(corpora, {"goes.md": "A refund takes nine days."})
+    going |= embedded() - staying
+    written = marker(20)
+    with serve_providers(monkeypatch, reply=lambda body: written if "refund" in str(body) else "Shipping."):
+        corpus.index(vectors=False, context="anthropic:claude-sonnet-5")
+    assert len(going) >= 2 and any("contexts" in place for place in holders(home, written))
+    Documents(corpora, "a", OPERATOR).delete(["goes.md"])
+    assert not holders(home, written)
+    assert [place for vector in going for place in holders(home, vector[:64])] == []
+    assert staying <= cached_vectors(home)
+
+
+def test_a_slow_indexer_cannot_bring_a_document_back(corpora, home, traces):
+    put(corpora, {"deleted.md": marker(30), "replaced.md": "old", "again.md": "here"})
+    documents = Documents(corpora, "a", OPERATOR)
+    source, context = documents.source, documents.context
+    late = [context.indexer.parser.parse(source.raw(p), source.stamp(p)) for p in ("deleted.md", "replaced.md")]
+    documents.delete(["deleted.md"])
+    put(corpora, {"replaced.md": "new"})
+    context.store.write(late, [], ["again.md"])
+    assert {path: record.stamp for path, record in context.store.catalog().by_path.items()} == source.listing().stamps
+    assert not traces(home, marker(30))
+
+
+def test_a_deletion_that_was_cut_short_is_finished_at_the_next_start(corpora, home, traces):
+    put(corpora, {"a.md": marker(40), "b.md": marker(41)})
+    source = Documents(corpora, "a", OPERATOR).source
+    corpora.close()
+    with pytest.raises(KeyboardInterrupt), source.changing(["a.md"]):
+        source.remove(["a.md"])
+        (source.folder / ".half.draft").write_text(marker(40))
+        raise KeyboardInterrupt
+    corpora.library.recover()
+    assert not traces(home, marker(40)) and traces(home, marker(41))
+    corpora.library.unlist("a")
+    corpora.library.recover()
+    assert not traces(home, marker(41))
