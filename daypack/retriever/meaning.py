@@ -47,7 +47,7 @@ def score_meaning(
         values = _scaled(cosines, wanted) if cosines else {}
         scores.add(layer, values, getattr(weights, layer), whole_file=layer == "file_vectors")
         if layer == "chunk_vectors":
-            scores.add("near_vectors", beside(values), weights.near_vectors)
+            scores.add("near_vectors", beside(values, scores), weights.near_vectors)
             best = max(cosines.values(), default=None)
     return best
 

@@ -32,7 +32,7 @@ def score_words(
         text |= store.match("text", query.terms, unseen, 4 * len(unseen))
     scores.add_scaled("text", text, weights.text)
     if text:
-        scores.add("neighbours", beside(text), weights.neighbours / next(iter(text.values())))
+        scores.add("neighbours", beside(text, scores), weights.neighbours / next(iter(text.values())))
     if weights.names:
         scores.add_scaled("names", store.match("names", query.terms, files, depth // 2), weights.names)
     if query.names:
@@ -42,10 +42,15 @@ def score_words(
         scores.add("literal", dict.fromkeys(store.containing(query.text.strip(), files, depth), 2.0), weights.exact)
 
 
-def beside(values: Mapping[int, float]) -> dict[int, float]:
-    """For each chunk, the better of its two neighbours' values."""
-    get = values.get
-    return {key: max(get(key - 1, 0.0), get(key + 1, 0.0)) for key in values if key - 1 in values or key + 1 in values}
+def beside(values: Mapping[int, float], scores: Scores) -> dict[int, float]:
+    """For each chunk, the better of its two neighbours' values. A file's only chunk is its own neighbour."""
+    get, files, found = values.get, scores.files, {}
+    for key, own in values.items():
+        if key - 1 in values or key + 1 in values:
+            found[key] = max(get(key - 1, 0.0), get(key + 1, 0.0))
+        elif (file := files.get(key >> POSITION_BITS)) and file.chunks == 1:
+            found[key] = own
+    return found
 
 
 def _named(scores: Scores, query: Query) -> dict[int, float]:
