@@ -18,6 +18,7 @@ from statistics import fmean
 from daypack import Corpus
 from daypack.evaluation import measures
 from daypack.evaluation.questions import Question, load_questions
+from daypack.settings import Settings
 
 TOLERANCE = 0.01
 MEASURES = {"NDCG@10": measures.ndcg, "Recall@10": measures.recall}
@@ -28,14 +29,15 @@ def score(corpus: Corpus, questions: list[Question], effort: str) -> list[float]
     return [fmean(measure(hits, relevant, 10) for hits, relevant in answers) for measure in MEASURES.values()]
 
 
-def compare(folder: Path, store: str, efforts: list[str], limit: int | None) -> float:
+def compare(folder: Path, home: Path, store: str, efforts: list[str], limit: int | None) -> float:
     """Prints a row for each effort, and returns Qdrant's largest shortfall."""
     source = folder / "corpus" if (folder / "corpus").is_dir() else folder / "documents.jsonl"
     questions = [question for question in load_questions(folder / "queries.jsonl") if question.relevant][:limit]
     worst = 0.0
     with ExitStack() as stack:
-        embedded = stack.enter_context(Corpus.open(source, store="embedded"))
-        qdrant = stack.enter_context(Corpus.open(source, store=store, name=f"benchmark-{secrets.token_hex(4)}"))
+        embedded = stack.enter_context(Corpus.open(source, home=home, store="embedded"))
+        name = f"benchmark-{secrets.token_hex(4)}"
+        qdrant = stack.enter_context(Corpus.open(source, home=home, store=store, name=name))
         stack.callback(qdrant.drop)
         for corpus in (embedded, qdrant):
             corpus.index(vectors=efforts != ["fast"])
@@ -62,7 +64,12 @@ def main() -> int:
     ]
     print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     with tempfile.TemporaryDirectory() as folder:
-        worst = max(compare(each, args.store or f"qdrant:{folder}", args.effort, args.limit) for each in args.sets)
+        # Both indexes are new, and share the user's models and vector cache.
+        home, store = Path(folder), args.store or f"qdrant:{folder}/qdrant"
+        for cache in ("models", "vectors"):
+            (kept := Settings.load().home / cache).mkdir(parents=True, exist_ok=True)
+            (home / cache).symlink_to(kept)
+        worst = max(compare(each, home, store, args.effort, args.limit) for each in args.sets)
     return int(worst > TOLERANCE)
 
 

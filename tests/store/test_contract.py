@@ -85,6 +85,13 @@ def test_a_filter_applies_before_the_best_are_chosen(harbour):
     assert harbour.match("text", {"tide": 1}, frozenset(), 1) == {}
 
 
+def test_ties_come_in_path_order(store):
+    store.write([entry(path, "same && same") for path in "abcdef"], [], [])
+    store.catalog()
+    for keys in (store.match("text", {"same": 1}, None, 9), store.containing("&&", None, 9)):
+        assert places(store, keys) == [(path, 0) for path in "abcdef"]
+
+
 def test_a_filter_may_name_very_many_files(harbour):
     strangers = frozenset(range(10**6, 10**6 + 25_000))
     found = harbour.match("text", {"tide": 1}, strangers | ids(harbour, "pilots"), 5)

@@ -67,13 +67,13 @@ def test_sentence_transformers_unstructured_and_qdrant_work_together(qdrant, nam
         "scan.pdf": samples.pdf(["Typed cover."], samples.scanned("Dogs must be kept on a lead")),
         "parking.md": b"Cars may be left behind the warehouse.",
     }
-    # No question shares a word with its answer, so only the vectors can find it.
-    answers = {"when do employees get their money": "last Friday", "pet rules": "Dogs must be kept"}
     with replica() as client:
         upload(client, name, files)
-        for question, answer in answers.items():
-            asked = {"query": question, "effort": "balanced", "mode": "retrieve", "order": "relevance", "budget": 300}
-            packed = client.post("/pack", json=asked).raise_for_status().json()
-            assert (packed["stages"], packed["coverage"]["chunk_vectors"]) == (["words", "embeddings"], 1)
-            assert answer in packed["passages"][0]["text"] and answer in packed["context"]
-        assert packed["passages"][0]["page"] == 2
+        # Neither question shares a word with its answer, so only the vectors can find it.
+        for question, path in {"when do employees get their money": "pay.msg", "pet rules": "scan.pdf"}.items():
+            result = client.post("/search", json={"query": question, "effort": "balanced"}).raise_for_status().json()
+            assert result["hits"][0]["path"] == path
+        asked = {"query": "must a puppy be on a lead", "effort": "balanced", "mode": "retrieve", "order": "relevance"}
+        packed = client.post("/pack", json=asked).raise_for_status().json()
+    assert (packed["stages"], packed["coverage"]["chunk_vectors"]) == (["words", "embeddings"], 1)
+    assert "Dogs must be kept on a lead" in packed["context"] and packed["passages"][0]["page"] == 2

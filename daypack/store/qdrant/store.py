@@ -109,7 +109,13 @@ class QdrantStore:
         scores = {points.key_of(hit.id): hit.score for hits in collection.search(requests) for hit in hits}
         # A filter that names what to leave out lets in files that are newer than the catalog.
         keys = [key for key in scores if files is None or key >> POSITION_BITS in files]
-        return {key: scores[key] for key in sorted(keys, key=lambda key: -scores[key])[: request.limit]}
+        keys.sort(key=lambda key: (-scores[key], self._place(key)))
+        return {key: scores[key] for key in keys[: request.limit]}
+
+    def _place(self, key: int) -> tuple[str, int]:
+        """Ties go by this and not by key, since ids are random and two indexes of one source should rank alike."""
+        record = self._mirror.catalog.by_id.get(key >> POSITION_BITS)
+        return record.path if record else "", key & POSITIONS
 
     def _filters(self, files: Set[int] | None) -> list[models.Filter | None]:
         """Filters that between them pass those files, each small enough for a request."""
@@ -149,9 +155,9 @@ class QdrantStore:
             )
             keys += self._best(self._layout.chunks, request, files)
         else:
-            records = (record for record in catalog.by_id.values() if files is None or record.id in files)
+            records = (record for _, record in sorted(catalog.by_path.items()) if files is None or record.id in files)
             keys += islice((key for record in records for key in record.chunk_keys), _CANDIDATES)
-        return sorted(key for key, chunk in self.chunks(keys).items() if text in chunk.text)[:limit]
+        return sorted((key for key, chunk in self.chunks(keys).items() if text in chunk.text), key=self._place)[:limit]
 
     def chunks(self, keys: Collection[int]) -> dict[int, Chunk]:
         if not self._mirror.head:
