@@ -16,6 +16,9 @@ CODE = "def total(prices):\n    return sum(prices)\n\n" * 40
     [
         ("utf-8-sig", "Größe prüfen"),
         ("utf-16", "設定ファイル and Größe"),
+        ("utf-16-le", "Проверка связи, and Größe"),
+        ("utf-16-be", "設定ファイル and Größe"),
+        ("utf-32", "Größe prüfen"),
         ("cp1252", "naïve résumé"),
         ("cp1252", "It’s 20°C – “warm”, for €5"),
         ("cp1250", "Zażółć gęślą jaźń przed spotkaniem"),
@@ -49,7 +52,7 @@ def test_big_endian_utf16():
     assert decode("\ufeffGröße\r".encode("utf-16-be")) == "Größe\n"
 
 
-@pytest.mark.parametrize("data", [b"\x7fELF\x02\x01\0\0", b"\xff\xfe\0\0\0\0", b"text\0"])
+@pytest.mark.parametrize("data", [b"\x7fELF\x02\x01\0\0", b"\xff\xfe\0\0\0\0\0\0", b"text\0", b"needles\0" * 99])
 def test_binary_is_refused(data):
     with pytest.raises(UnreadableError, match=r"^binary"):
         decode(data)
@@ -62,3 +65,17 @@ def test_source_files_load_no_format_library():
         "print(sorted({'yaml', 'turbohtml', 'pypdfium2', 'anydoc', 'pptx'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def test_one_stray_byte_spoils_nothing_else():
+    text = "Größe prüfen, 日本語\n"
+    assert decode(text.encode() + b"\x93") == f"{text}\ufffd"
+    assert decode(text.encode()[:-2]) == f"{text[:-2]}\ufffd"
+    assert decode(f"{CODE}\0{text}".encode()) == f"{CODE}\0{text}"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_a_private_key_is_hidden_in_any_encoding(make_corpus, encoding):
+    key = f"-----BEGIN PRIVATE KEY-----\n{'A1b2' * 16}\n"
+    corpus = make_corpus({"key.txt": key.encode(encoding), "other.txt": "A1b2\n".encode(encoding)})
+    assert [match.path for match in corpus.grep("A1b2").matches] == ["other.txt"]

@@ -42,7 +42,7 @@ def is_secret(folder: str, name: str) -> bool:
 
 
 def holds_private_key(data: bytes) -> bool:
-    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        data = data.replace(b"\0", b"")
+    # In UTF-16, NULs stand between the letters.
+    data = data.replace(b"\0", b"")
     start = data.find(b"PRIVATE KEY")
     return start >= 0 and _KEY.search(data, start) is not None
