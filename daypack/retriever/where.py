@@ -1,6 +1,7 @@
 """`where` filters on a file's metadata, type and date: equals, any of, and ranges."""
 
 import operator
+import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
@@ -20,7 +21,8 @@ _Test = Callable[[object], bool]
 def check_fields(where: Mapping[str, Any], records: Collection[FileRecord]) -> None:
     """A misspelt field would quietly match nothing, so it is an error."""
     for field in where:
-        if field not in _BUILT_IN and not any(_look_up(record.metadata, field) is not None for record in records):
+        held = (field in record.metadata or _look_up(record.metadata, field) is not None for record in records)
+        if field not in _BUILT_IN and not any(held):
             known = sorted({*_BUILT_IN, *(name for record in records for name in record.metadata)})
             raise InputError(f"no file has the field {field!r}; `where` can use {', '.join(known[:60])}")
 
@@ -57,14 +59,24 @@ def _test(field: str, condition: object) -> _Test:
     choices = condition if isinstance(condition, list) else [condition]
     if any(isinstance(choice, dict | list) for choice in choices):
         raise InputError(f'where: the list for {field!r} must hold plain values, as in ["a", "b"]')
-    wanted = {_spelling(choice).removeprefix("." * (field == "file_type")) for choice in choices}
+    wanted = {_spelling(choice).removeprefix("." * (field == "file_type")) for choice in choices if choice is not None}
     days = {choice for choice in wanted if _is_day(choice)}
-    return lambda value: (spelt := _spelling(value)) in wanted or spelt[:10] in days
+    # YAML reads `version: 1.10` as 1.1.
+    fractions = {_number(choice) for choice in wanted if not _moment(choice)}
+
+    def equals(value: object) -> bool:
+        if value is None:
+            return None in choices
+        spelt = _spelling(value)
+        return spelt in wanted or spelt[:10] in days or (isinstance(value, float) and value in fractions)
+
+    return equals
 
 
 def _spelling(value: object) -> str:
     """People write `Final` and `final`, `2024` and `"2024"`, and mean the same."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).casefold()
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return unicodedata.normalize("NFC", text).casefold()
 
 
 def _bound(field: str, compare: Callable[[Any, Any], bool], limit: object) -> _Test:

@@ -69,3 +69,18 @@ def test_a_scope_binds_every_tool(make_corpus):
     for tool, arguments in (("read", {"path": "b.md"}), ("outline", {"path": "b.md"}), ("search", {"like": "b.md:1"})):
         with pytest.raises(NotFoundError):
             corpus.call(tool, arguments, scope)
+
+
+@pytest.mark.parametrize(
+    ("where", "expected"),
+    [
+        ({"access": "none"}, ["a.md"]),
+        ({"access": None}, ["b.md"]),
+        ({"author": "Jos\u00e9"}, ["a.md"]),
+        ({"version": "1.10"}, ["a.md"]),
+        ({"owner": "ann"}, []),
+    ],
+)
+def test_a_value_is_compared_as_it_was_written(make_corpus, where, expected):
+    corpus = make_corpus({"a.md": "---\naccess: none\nauthor: Jose\u0301\nversion: 1.10\nowner:\n---\n", "b.md": "b"})
+    assert [entry.path for entry in corpus.list(where=where).entries] == expected
