@@ -18,6 +18,10 @@ _ASCII_PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+
 # Longer runs are hashes and base64. Their start is enough to find them by.
 _LONGEST = 64
 _CACHED_WORDS = 300_000
+# What nobody types into a query: soft hyphens, word joiners, and the vowel marks of Hebrew and Arabic.
+_UNTYPED = re.compile("[\u00ad\u2060\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u0652\u0670]")
+# Latin letters that Unicode does not take for a plain one with an accent.
+_PLAIN = str.maketrans("\u0131łŁđĐøØ", "ilLdDoO")
 
 # Left out of queries only: they say that something is asked, not what.
 FILLER = frozenset(
@@ -34,7 +38,7 @@ def words(text: str) -> list[str]:
     """The words and identifiers of `text`, as written."""
     if text.isascii():
         return _ASCII_WORDS(text)
-    return _unicode_finder(_WORD)(unicodedata.normalize("NFKC", text))
+    return _unicode_finder(_WORD)(_UNTYPED.sub("", unicodedata.normalize("NFKC", text)))
 
 
 def term_string(text: str, language: str = "en") -> str:
@@ -116,4 +120,5 @@ def _is_han(letter: str) -> bool:
 
 
 def _without_accents(word: str) -> str:
-    return "".join(letter for letter in unicodedata.normalize("NFD", word) if not unicodedata.combining(letter))
+    letters = unicodedata.normalize("NFD", word.translate(_PLAIN))
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))

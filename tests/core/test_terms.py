@@ -19,6 +19,9 @@ from daypack.text.terms import terms
         ("see INC-0042.", "inc-0042"),
         ("Straße", "STRASSE"),
         ("ＡＢＣ", "abc"),
+        ("Kranken\u00adkasse", "Krankenkasse"),
+        ("שָׁלוֹם", "שלום"),
+        ("Łódź, Đà Nẵng, Tromsø, Diyarbak\u0131r", "lodz da nang tromso diyarbakir"),
     ],
 )
 def test_a_text_has_the_terms_of_its_other_spellings(text, query):
