@@ -1,5 +1,6 @@
 """Path globs, read as a .gitignore reads them: `*.py` at any depth, `docs` for a folder, `!` to leave out."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
@@ -12,7 +13,12 @@ def path_filter(globs: str | Sequence[str] | None) -> Callable[[str], bool] | No
     globs = (globs,) if isinstance(globs, str) else tuple(globs or ())
     if len(globs) > limits.GLOBS or any(len(glob) > limits.PATTERN_CHARS for glob in globs):
         raise LimitError(f"at most {limits.GLOBS} globs of {limits.PATTERN_CHARS:,} characters; name a folder instead")
-    return _compile(globs) if any(globs) else None
+    return _compile(tuple(map(composed, globs))) if any(globs) else None
+
+
+def composed(name: str) -> str:
+    """Keyboards give an accented letter as one character, and macOS saves it as two."""
+    return unicodedata.normalize("NFC", name)
 
 
 @lru_cache(maxsize=64)
@@ -32,6 +38,8 @@ def _any_of(globs: list[str]) -> Callable[[str], bool]:
         return lambda _: False
     try:
         forms = [form for glob in globs for form in bracex.expand(_anchored(glob), keep_escapes=True, limit=1000)]
+        # Brackets may also be part of a name: app/[id]/*.tsx.
+        forms += [form.replace("[", r"\[") for form in forms if "[" in form and "\\" not in form]
         patterns = [GitIgnoreSpecPattern.pattern_to_regex(form.replace("#", r"\#"))[0] for form in forms]
         # A path is also its own glob, brackets and all: app/[id]/page.tsx.
         patterns += [f"^{re2.escape(glob.removeprefix('./').rstrip('/'))}(?:/|$)" for glob in globs]
@@ -41,7 +49,7 @@ def _any_of(globs: list[str]) -> Callable[[str], bool]:
         search = re2.compile(joined.encode(), options).search
     except (ValueError, re2.error, bracex.ExpansionLimitException):
         raise InputError(f"cannot read the globs {globs!r}; write them like src/**/*.py or !tests") from None
-    return lambda path: search(path.encode(errors="replace")) is not None
+    return lambda path: search(composed(path).encode(errors="replace")) is not None
 
 
 def _anchored(glob: str) -> str:

@@ -9,7 +9,6 @@ from msgspec import Meta, Struct
 
 from daypack.errors import InputError, NotFoundError, RefusedError, UnreadableError
 from daypack.indexers.readers import is_extracted
-from daypack.indexers.sources.paths import clean_path
 from daypack.indexers.sources.secrets import PRIVATE_KEY, SECRET
 from daypack.indexers.sources.source import Listing
 from daypack.indexers.sources.stamps import size_in
@@ -18,7 +17,7 @@ from daypack.settings import DEFAULT_TOKENIZER
 from daypack.text.globs import path_filter
 from daypack.tools.list_tree import Entry, Tree, order_of, place_of, total
 from daypack.tools.paging import Start, counted, fit, footer, next_arguments, one_line
-from daypack.tools.read_target import inside, listed, open_document
+from daypack.tools.read_target import as_saved, inside, listed, open_document
 from daypack.tools.tool import Globs, Request, Tool, Where
 
 if TYPE_CHECKING:
@@ -51,7 +50,7 @@ class ListResult(Struct, frozen=True, kw_only=True):
 
 
 def run(context: "Context", request: ListRequest) -> ListResult:
-    path = clean_path(request.path or "")
+    path = as_saved(context, request.path or "")
     top = f"{path}/" if path else ""
     listing, everything = listed(context)
     paths = inside(everything, path)

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta, Struct
 
-from daypack.indexers.sources.paths import clean_path
 from daypack.text.documents import Symbol
 from daypack.tools.paging import Start, counted, fit, footer, next_arguments, one_line, split_cursor
-from daypack.tools.read_target import inside, open_document, symbols_of
+from daypack.tools.read_target import as_saved, inside, open_document, symbols_of
 from daypack.tools.tool import Globs, Request, Tool, Where
 
 if TYPE_CHECKING:
@@ -52,7 +51,7 @@ class OutlineResult(Struct, frozen=True, kw_only=True):
 
 
 def run(context: "Context", request: OutlineRequest) -> OutlineResult:
-    path = clean_path(request.path)
+    path = as_saved(context, request.path)
     filtered = request.paths or request.where
     is_file = bool(path and context.source.stamp(path))
     paths = [] if is_file else inside(context.visible(request.paths, request.where), path)

@@ -67,7 +67,7 @@ def run(context: "Context", request: ReadRequest) -> ReadResult:
     first = request.start_line or (1 if first is None else first)
     last = request.end_line or last
     if first < 1 or (last is not None and last < first):
-        raise InputError(f"lines {first} to {last} are no range; lines count from 1, and the lower comes first")
+        raise InputError(f"{first}-{last or total} is no range; lines count from 1, and the lower comes first")
     if first > max(total, 1):
         raise InputError(f"{path!r} has {counted(total, 'line')}, so none is line {first}; ask for an earlier one")
     end = min(last or total, total)

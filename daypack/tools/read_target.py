@@ -9,7 +9,7 @@ from daypack.errors import NotFoundError, RefusedError, UnreadableError
 from daypack.indexers.sources.paths import clean_path
 from daypack.indexers.sources.source import Listing
 from daypack.text.documents import Document, Symbol
-from daypack.text.globs import path_filter
+from daypack.text.globs import composed, path_filter
 from daypack.tools.tool import Globs, Where
 
 if TYPE_CHECKING:
@@ -50,8 +50,18 @@ def inside(paths: list[str], folder: str) -> list[str]:
     return paths[bisect_left(paths, f"{folder}/") : bisect_left(paths, f"{folder}0")] if folder else paths
 
 
-def open_document(context: "Context", path: str) -> Document:
+def as_saved(context: "Context", path: str) -> str:
+    """The clean path of a file or a folder, with its accents composed or not as the corpus has them."""
     path = clean_path(path)
+    if path.isascii() or context.source.stamp(path):
+        return path
+    depth, wanted = path.count("/") + 1, composed(path)
+    saved = {"/".join(other.split("/")[:depth]) for other in context.visible(None) if not other.isascii()}
+    return path if path in saved else min((other for other in saved if composed(other) == wanted), default=path)
+
+
+def open_document(context: "Context", path: str) -> Document:
+    path = as_saved(context, path)
     try:
         context.check(path)
         document = context.files.document(path)
@@ -116,7 +126,7 @@ def _dotted(name: str) -> str:
 
 
 def _slug(name: str) -> str:
-    return re.sub(r"\W+", "", name.casefold())
+    return re.sub(r"\W+", "", composed(name).casefold())
 
 
 def _closest(word: str, choices: Iterable[str], likeness: float) -> list[str]:

@@ -13,6 +13,7 @@ from daypack.text.hits import Coverage, Hit, Match, Ranked
 from daypack.text.terms import terms
 from daypack.tools.context import Context
 from daypack.tools.paging import counted, fit, footer, next_arguments, one_line
+from daypack.tools.read_target import open_document
 from daypack.tools.retrieval import Retrieval, check_query, retrieve, state_lines
 from daypack.tools.tool import Tool
 
@@ -81,10 +82,9 @@ def _chunk_at(context: Context, place: str) -> tuple[str, int, str]:
     """The path, position and text of the chunk that holds `path:line`."""
     found = re.fullmatch(r"(.+?)(?::(\d{1,12})(?:-\d+)?)?", place, re.DOTALL)
     assert found
-    context.check(found[1].removeprefix("./"))
-    path, line = context.source.raw(found[1]).path, int(found[2] or 1)
+    path, line = open_document(context, found[1]).path, int(found[2] or 1)
     record = context.select().catalog.by_path.get(path)
-    if record is None or record.skipped:
+    if record is None or not record.chunks:
         raise NotFoundError(f"like: {path} has no indexed text; `status` says why")
     chunks = context.store.chunks(record.chunk_keys)
     for position, key in enumerate(sorted(chunks)):
