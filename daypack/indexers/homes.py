@@ -25,7 +25,8 @@ class Choices(Struct, frozen=True, kw_only=True):
 
 def index_name(source: Source, policy: Policy) -> str:
     """Each policy has an index of its own, so that a wider one never leaks into a narrower one."""
-    shown = (policy.include, policy.exclude, policy.allow_ignored, policy.allow_secrets, policy.allow_outside_links)
+    globs = _in_force(policy.include), _in_force(policy.exclude)
+    shown = (*globs, policy.allow_ignored, policy.allow_secrets, policy.allow_outside_links)
     label = re.sub(r"[^A-Za-z0-9]+", "-", source.name).strip("-")[:40] or "corpus"
     return f"{label}-{xxhash.xxh3_64_hexdigest(json.encode([ascii(source.key), ascii(shown)]))}"
 
@@ -46,8 +47,14 @@ def saved_choices(source: Source, home: Path) -> Choices:
 
 
 def save_choices(source: Source, home: Path, choices: Choices) -> None:
+    choices = Choices(include=_in_force(choices.include), exclude=_in_force(choices.exclude))
     if choices != saved_choices(source, home):
         write_atomically(_path(source, home), json.encode(choices))
+
+
+def _in_force(globs: tuple[str, ...]) -> tuple[str, ...]:
+    """An empty glob narrows nothing. It is given to set remembered ones aside."""
+    return tuple(filter(None, globs))
 
 
 def _path(source: Source, home: Path) -> Path:

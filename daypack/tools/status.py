@@ -1,13 +1,17 @@
 """What an index holds, what it left out and why, and what is still to do."""
 
+import shlex
 from collections.abc import Sequence
 
 from msgspec import Struct
 
 from daypack.indexers.contexts.report import ContextReport
+from daypack.indexers.homes import saved_choices
 from daypack.text.hits import Coverage
 from daypack.tools.context import Context
 from daypack.tools.paging import counted, one_line
+
+_PAGES_NAMED = 10
 
 
 class Skipped(Struct, frozen=True):
@@ -30,9 +34,17 @@ def status(context: Context, notes: Sequence[str] = ()) -> Status:
     records, indexer = context.select().records, context.indexer
     reasons = {record.path: record.skipped for record in records if record.skipped}
     remarks = [*notes, *filter(None, [indexer.background.note])]
+    for record in sorted(records, key=lambda record: record.path):
+        if isinstance(pages := record.metadata.get("pages_without_text"), list):
+            shown = ", ".join(map(str, pages[:_PAGES_NAMED])) + ", …" * (len(pages) > _PAGES_NAMED)
+            remarks.append(one_line(f"{record.path}: no text was read from {counted(len(pages), 'page')} ({shown})"))
     if not context.scoped:
         reasons |= context.source.listing().skipped
         remarks += indexer.contexts.notes(records)
+        saved = saved_choices(context.source, context.settings.home)
+        for option, globs in (("--include", saved.include), ("--exclude", saved.exclude)):
+            if globs:
+                remarks.append(f"remembered: {option} {shlex.join(globs)}; `daypack index {option} ''` undoes that")
         if left := indexer.vectors.backlog("chunk_vectors")[1]:
             remarks.append(f"{left:,} chunks are still to be embedded; search works meanwhile")
     return Status(

@@ -143,6 +143,10 @@ def test_index_says_what_it_skipped_and_remembers_its_globs(run, make_folder):
     assert re.search(r"c\.bin: .*binary", out)
     later = json.loads(run(f"status -C {root} --json")[1])
     assert (later["files"], later["coverage"]["words"], later["coverage"]["chunk_vectors"]) == (1, 1, 0)
+    assert any("--exclude '*.log'" in note for note in later["notes"])
+    run(f"index {root} --words-only --exclude '' --include ''")
+    out = run(f"status -C {root}")[1]
+    assert out.startswith("2 files") and "remembered" not in out
 
 
 def test_a_home_that_cannot_be_written_is_one_line(run, monkeypatch, tmp_path):

@@ -81,3 +81,16 @@ def test_a_piece_of_a_long_table_keeps_its_header(make_corpus, name, separator):
     corpus = make_corpus({name: text or samples.xlsx({"Quays": rows})})
     context = corpus.pack("Fjordside", budget=400, effort="fast").context
     assert "Fjordside" in context and "Keeper" in context
+
+
+def test_status_names_the_scanned_pages_of_a_pdf_with_text(make_corpus, default_install):
+    corpus = make_corpus({"deed.pdf": samples.pdf(["The terms."], samples.scanned("Signed"))})
+    assert "deed.pdf: no text was read from 1 page (2)" in corpus.status().notes
+
+
+def test_read_takes_a_slide_or_a_sheet(make_corpus):
+    deck = samples.pptx([("Welcome", ["Good morning."]), ("Cranes", ["Two gantries."])])
+    corpus = make_corpus({"a.pptx": deck, "a.xlsx": samples.xlsx({"Fees": [["Towage"]], "2024": [["Pilotage"]]})})
+    assert corpus.read("a.pptx", slide=2).text.split() == ["#", "Cranes", "Two", "gantries."]
+    fees = corpus.read("a.xlsx", sheet="Fees").text
+    assert "Towage" in fees and "Pilotage" not in fees
