@@ -1,6 +1,6 @@
 """Rank and pack passages that another retriever found. They get a throw-away index, so every rule is the same."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,11 +32,15 @@ class Passage(Struct, frozen=True, kw_only=True):
     path: Annotated[str, Meta(min_length=1)]
     text: str
     start_line: Annotated[int, Meta(ge=1)] = 1
-    section: str = ""
-    metadata: Metadata = {}
+    # Only extracted text needs it, since its lines are not the file's.
+    end_line: int | None = None
+    extracted: bool = False
+    section: str | None = None
+    metadata: Metadata | None = None
     page: int | None = None
     slide: int | None = None
     sheet: str | None = None
+    cell: int | None = None
 
 
 class _Given(Struct):
@@ -67,7 +71,7 @@ def rank(query: str, passages: Sequence[Mapping[str, Any] | Hit], k: int = 10, *
 
 
 def _read(passages: Sequence[Mapping[str, Any] | Hit], paths: list[str] | str | None) -> list[Passage]:
-    if isinstance(passages, str | Mapping):
+    if isinstance(passages, str | Mapping) or not isinstance(passages, Iterable):
         raise InputError('passages must be a list, as in [{"path": "a.md", "text": "..."}]')
     given = parse_arguments("pack", _Given, {"passages": list(passages)}).passages
     if len(given) > limits.PASSAGES or sum(len(passage.text) for passage in given) > limits.FILE_BYTES:
@@ -81,7 +85,7 @@ def _read(passages: Sequence[Mapping[str, Any] | Hit], paths: list[str] | str | 
 def _indexed(given: Sequence[Passage]) -> Iterator[Context]:
     # Several passages may share a path, so each is filed under its number.
     raws = {
-        f"{number:06}/{p.path}": Raw(path=p.path, data=p.text.encode(), metadata=p.metadata, is_text=True)
+        f"{number:06}/{p.path}": Raw(path=p.path, data=p.text.encode(), metadata=p.metadata or {}, is_text=True)
         for number, p in enumerate(given)
     }
     with TemporaryDirectory(prefix="daypack-") as folder:
@@ -93,11 +97,15 @@ def _indexed(given: Sequence[Passage]) -> Iterator[Context]:
 def _as_given(item: Ranked, given: Sequence[Passage]) -> Ranked:
     number = int(item.path.partition("/")[0])
     passage, chunk = given[number], item.chunk
-    place = Place(page=passage.page, slide=passage.slide, sheet=passage.sheet)
+    place = Place(page=passage.page, slide=passage.slide, sheet=passage.sheet, cell=passage.cell)
+    first, last = chunk.start_line + passage.start_line - 1, chunk.end_line + passage.start_line - 1
+    if passage.extracted:
+        first, last = passage.start_line, passage.end_line or last
     chunk = replace(
         chunk,
-        start_line=chunk.start_line + passage.start_line - 1,
-        end_line=chunk.end_line + passage.start_line - 1,
+        start_line=first,
+        end_line=last,
+        extracted=passage.extracted or chunk.extracted,
         section=passage.section or chunk.section,
         place=place if place != Place() else None,
     )

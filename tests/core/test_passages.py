@@ -34,7 +34,7 @@ def test_hits_are_passages_too(make_corpus):
     assert [(hit.path, hit.start_line) for hit in daypack.rank("refunds", hits, effort="fast")] == [("a.md", 3)]
 
 
-@pytest.mark.parametrize("passages", [[{"text": "no path"}], ["bare text"], "text"])
+@pytest.mark.parametrize("passages", [[{"text": "no path"}], ["bare text"], "text", None])
 def test_a_malformed_passage_is_named(passages):
     with pytest.raises(InputError, match="passages"):
         daypack.pack("refunds", passages)
@@ -43,3 +43,10 @@ def test_a_malformed_passage_is_named(passages):
 def test_the_package_exports_only_its_public_names():
     assert sorted(daypack.__all__) == ["AsyncCorpus", "Corpus", "DaypackError", "pack", "rank"]
     assert all(getattr(daypack, name) for name in daypack.__all__)
+
+
+def test_a_passage_keeps_its_cell_and_the_lines_it_was_extracted_from(make_corpus):
+    page = make_corpus({"a.html": "\n<p>Refunds\nare\npaid.</p>\n"}).search("refunds", effort="fast").hits[0]
+    cell = {"path": "b.ipynb", "text": "refunds = 3", "cell": 4, "metadata": None}
+    first, second = daypack.pack("refunds", [page, cell], effort="fast").passages
+    assert (first.start_line, first.end_line, first.extracted, second.cell) == (2, 4, True, 4)
