@@ -43,6 +43,11 @@ class Selection:
     def tokens(self) -> int:
         return sum(record.tokens for record in self.records)
 
+    @property
+    def notes(self) -> list[str]:
+        """Without this, a misspelt glob reads as a query that found nothing."""
+        return ["no file passes the filters"] if self.filtered and not self.records else []
+
 
 @dataclass(frozen=True)
 class Context:

@@ -151,3 +151,9 @@ def test_one_query_spans_joined_corpora(make_corpus):
     parts = {"hr": make_corpus({"a.md": "Holiday is 28 days."}), "ops": make_corpus({"a.md": "Holiday cover rota."})}
     with Corpus.join(parts) as both:
         assert sorted(paths(both.search("holiday", effort="fast"))) == ["hr/a.md", "ops/a.md"]
+
+
+def test_a_filter_that_keeps_no_file_is_named(make_corpus):
+    corpus = make_corpus({"src/a.md": "pump"})
+    for result in (corpus.search("pump", paths="scr", effort="fast"), corpus.pack("pump", paths="scr", effort="fast")):
+        assert result.notes == ["no file passes the filters"]
