@@ -96,12 +96,17 @@ class _OpenAI:
             )
             choice, usage = answer.choices[0], answer.usage
             return Completion(
-                text=choice.message.content or "",
+                text=_answer_in(choice.message.content or ""),
                 input_tokens=_number(usage, "prompt_tokens"),
                 cached_tokens=_number(usage and usage.prompt_tokens_details, "cached_tokens"),
                 output_tokens=_number(usage, "completion_tokens"),
                 cut=choice.finish_reason in ("length", "content_filter"),
             )
+
+
+def _answer_in(text: str) -> str:
+    """Some local servers leave a model's reasoning ahead of its answer."""
+    return text.partition("</think>")[2].lstrip() if text.lstrip().startswith("<think>") else text
 
 
 def _number(usage: Any, field: str) -> int:

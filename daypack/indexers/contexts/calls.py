@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from daypack.errors import DaypackError, InputError
-from daypack.indexers.contexts.prompts import SYSTEM, Part, answer_in, context_in
+from daypack.indexers.contexts.prompts import SYSTEM, Part, context_in
 from daypack.indexers.contexts.report import ContextReport
 from daypack.models.llm import LLM, Completion
 
@@ -89,7 +89,7 @@ class Calls:
             for limit in dict.fromkeys((self._max_tokens, _REASONING_TOKENS)):
                 self._max_tokens = max(self._max_tokens, limit)
                 completions.append(self._llm.complete(prompt, system=SYSTEM, cached_prefix=prefix, max_tokens=limit))
-                if answer_in(completions[-1].text) or not completions[-1].cut:
+                if completions[-1].text.strip() or not completions[-1].cut:
                     break
         except DaypackError as error:
             return self._diagnose(_Outcome(call, completions, error))

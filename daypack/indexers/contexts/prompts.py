@@ -86,14 +86,9 @@ def _split(
         start, left = stop, left - size
 
 
-def answer_in(text: str) -> str:
-    """Some local servers leave a model's reasoning ahead of its answer."""
-    return (text.partition("</think>")[2] if text.lstrip().startswith("<think>") else text).strip()
-
-
 def context_in(text: str) -> str:
     """One line, or "" where a small model repeated the prompt, whose words would then match in every chunk."""
-    answer = answer_in(text)
+    answer = text.strip()
     return "" if _TAG.match(answer) else " ".join(well_formed(answer).split())[:_CONTEXT_CHARS]
 
 
