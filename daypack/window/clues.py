@@ -21,9 +21,13 @@ _FAILURE = re.compile(
     r"(?<![\w.])(?<!except )[\w.]*(?:Error|Exception): \S|\b(?:ERROR|FATAL|CRITICAL|FAILED|FAIL|PANIC)\b"
     r"|(?:^|: )(?i:fatal error|error|fatal|panic|failed)(?:\[\w+\]| [A-Z]+\d+)?: |\bnpm ERR!|\bSegmentation fault\b"
     r"|\bE(?:NOENT|ACCES|PERM|CONNREFUSED|CONNRESET|TIMEDOUT|ADDRINUSE)\b|: [Pp]ermission denied|: command not found"
-    r"|: No such file or directory"
+    r"""|: No such file or directory|\[(?:error|fatal)\]|\b(?:level|severity)"?[=:] ?"?(?:error|fatal|critical)\b"""
 )
-_HINT = re.compile(r"rror|ERR|xception|FA[IT]|atal|ailed|CRIT|PANIC|anic|fault|denied|found|No such|\bE[A-Z]{4}")
+# A colour's code ends in a letter, which would join the word after it.
+_COLOUR = re.compile(r"\x1b\[[0-9;]*+m")
+_HINT = re.compile(
+    r"rror|ERR|xception|FA[IT]|atal|ailed|CRIT|ritical|PANIC|anic|fault|denied|found|No such|\bE[A-Z]{4}"
+)
 _LONGEST = 300
 
 
@@ -34,12 +38,12 @@ def identifiers(text: str) -> list[str]:
 
 
 def is_failure(line: str) -> bool:
-    return bool(_HINT.search(line) and _FAILURE.search(line))
+    return bool(_HINT.search(line) and _FAILURE.search(_COLOUR.sub("", line)))
 
 
 def failures(text: str, failed: bool = False) -> list[str]:
     """The lines that report errors. Of a result that is known to have `failed`, at least the first line."""
-    lines = [line.strip() for line in text.split("\n")]
+    lines = [line.strip() for line in _COLOUR.sub("", text).split("\n")]
     found = [line for line in lines if is_failure(line)] or ([line for line in lines if line][:1] if failed else [])
     return [_around_failure(line) for line in found]
 

@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from daypack import limits
 from daypack.errors import InputError, LimitError
+from daypack.models.tokenizer import CHARS_PER_TOKEN
 from daypack.models.tokens import load_counter, well_formed
 from daypack.settings import DEFAULT_TOKENIZER
 from daypack.text.sentences import sentence_spans
@@ -32,8 +33,6 @@ _PAGE = re.compile(
 _RULE = re.compile(r"[\s|:+]*+-{3}[\s|:+-]*+")
 # A longer line is split into sentences, and a longer sentence into pieces, so that one line is never all or nothing.
 _PIECE_CHARS = 400
-# No token is longer than this in practice, so longer text is over its budget without being counted.
-_TOKEN_CHARS = 32
 # What one step of JSON's allowance buys: one more item in each array, and these.
 _KEYS_A_STEP, _CHARS_A_STEP = 8, 60
 # Numbers keep their digits as written.
@@ -51,11 +50,12 @@ class Trimmed(Struct, frozen=True, kw_only=True):
 
 
 def trim(output: Any, budget: int = 2_000, *, query: str = "", tokenizer: str | None = None) -> Trimmed:
-    """`output` is text, or a value to be written as JSON. What matches `query` stays first."""
+    """`output` is text, UTF-8 bytes, or a value to be written as JSON. What matches `query` stays first."""
     if not 1 <= budget <= limits.BUDGET:
         raise InputError(f"a budget of {budget} is out of range; give one from 1 to {limits.BUDGET:,}")
     if len(query) > limits.QUERY_CHARS:
         raise LimitError(f"the query is over the limit of {limits.QUERY_CHARS:,} characters; shorten it")
+    output = output.decode(errors="replace") if isinstance(output, bytes) else output
     whole = well_formed(output) if isinstance(output, str) else as_json(plain(output))
     if len(whole) > limits.FILE_BYTES:
         raise LimitError(f"the output is over the limit of {limits.FILE_BYTES // limits.MB} MB; send part of it")
@@ -66,7 +66,7 @@ def trim(output: Any, budget: int = 2_000, *, query: str = "", tokenizer: str | 
 
 def shorten(text: str, budget: int, count: Callable[[str], int], query: str = "") -> tuple[str, Form]:
     def fits(candidate: str) -> bool:
-        return len(candidate) <= budget * _TOKEN_CHARS and count(candidate) <= budget
+        return len(candidate) <= budget * CHARS_PER_TOKEN and count(candidate) <= budget
 
     form, content = _recognise(text)
     if fits(text):

@@ -78,3 +78,11 @@ def test_one_huge_line_is_cut_into_sentences_or_pieces():
     )
     assert trim("x1" * 100_000, 50).text.startswith("x1x1")
     assert trim("[" * 50_000, 50).tokens <= 50
+
+
+@pytest.mark.parametrize(
+    "error",
+    ["\x1b[31mERROR\x1b[0m disk", 'ts=9 level=error msg="disk"', '{"level":"error","msg":"disk"}', "9 [error] disk"],
+)
+def test_a_commands_raw_output_keeps_coloured_and_structured_errors(error):
+    assert error in trim("\n".join([*LOG[:1_500], error, *LOG[1_500:]]).encode(), 300).text
