@@ -242,3 +242,10 @@ def test_other_causes_of_a_miss():
     edited["messages"][6]["content"][0]["content"] = "gone"
     found = diff(request, edited)
     assert (found.cause, found.path) == ("history_edited", "messages[6].content[0]") and 1_600 < found.tokens < 1_800
+
+
+def test_the_first_citable_block_loses_the_cached_system_prompt():
+    request = conversation("anthropic", 2, 100)
+    found = {"type": "search_result", "source": "a", "title": "A", "content": [], "citations": {"enabled": True}}
+    missed = diff(request, request | {"messages": [*request["messages"], {"role": "user", "content": [found]}]})
+    assert (missed.cause, missed.path, missed.levels) == ("setting", "citations", ["system", "messages"])

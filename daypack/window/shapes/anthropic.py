@@ -15,10 +15,19 @@ class Anthropic(Shape):
     breakpoints = 4
     cached_settings = (
         ("speed", "system"),
+        ("citations", "system"),
         ("tool_choice", "messages"),
         ("thinking", "messages"),
         ("output_config", "messages"),
     )
+
+    def setting(self, request: Json, name: str) -> Any:
+        if name != "citations":
+            return request.get(name)
+        # It is set on documents, but changes the system prompt that the provider writes.
+        parts = [part for message in request["messages"] for _, part in parts_of(message.get("content"), ())]
+        parts += [inner for part in parts if isinstance(part, dict) for _, inner in parts_of(part.get("content"), ())]
+        return any(isinstance(part, dict) and part.get(name) == {"enabled": True} for part in parts)
 
     def reserved(self, request: Json) -> int | None:
         return request.get("max_tokens")
