@@ -6,7 +6,7 @@ from typing import Any
 
 from daypack import limits
 from daypack.errors import InputError, NotFoundError
-from daypack.window.bodies import Json, as_json, plain
+from daypack.window.bodies import Json, as_json, plain, unmarked
 from daypack.window.shapes import in_shape, read_definition, shape_named
 from daypack.window.shapes.shape import Definition, ShapeName
 
@@ -45,8 +45,9 @@ class Catalogue:
         """What to add to a request's tools. It is the same on every turn, whatever has been found."""
         form = shape_named(shape)
         if shape == "anthropic":
-            deferred = [in_shape(form, plain(self._given[name])) | {"defer_loading": True} for name in self._tools]
-            return [form.definition(_FIND), *deferred]
+            # A deferred tool with a breakpoint is refused.
+            tools = unmarked([in_shape(form, plain(self._given[name])) for name in self._tools])
+            return [form.definition(_FIND), *(tool | {"defer_loading": True} for tool in tools)]
         if shape == "responses":
             search = {"type": "tool_search", "execution": "client"}
             return [{**search, "description": _FIND.description, "parameters": _FIND.schema}]

@@ -59,3 +59,8 @@ def test_skills_give_an_index_bodies_and_the_reason_for_each_one_skipped(make_fo
     assert sorted(skills.skipped) == [f"{name}/SKILL.md" for name in ("bare", "broken", "linked", "renamed")]
     with pytest.raises(NotFoundError, match="pdf-forms"):
         skills.body("../bare")
+
+
+def test_a_deferred_tool_loses_its_breakpoint():
+    tool = {"name": "ping", "input_schema": {"type": "object"}, "cache_control": {"type": "ephemeral"}}
+    assert "cache_control" not in Catalogue([tool]).tools("anthropic")[-1]
