@@ -63,12 +63,16 @@ def plan(view: View, turns: int, tail_tokens: int) -> Plan:
 def _kept(view: View, blocks: list[Block], places: list[int]) -> list[int]:
     """Turns that loaded a tool, the user's latest message, and instructions given on the way."""
     loading = {name: block.message for block in blocks for name in block.loads}
+    answers = {block.message for block in blocks if block.kind == "result"}
+    said = [
+        block.message for block in blocks if block.role == "user" and block.kind != "result" and not is_record(block)
+    ]
+    users = [message for message in said if message not in answers]
     turns = set[int]()
-    for message in loading.values():
+    # Words that came beside a tool's result can stay only with the call.
+    for message in (*loading.values(), *answers.intersection(said[-1:])):
         if after := bisect.bisect_right(places, message):
             turns.update(range(places[after - 1], places[after]))
-    answers = {block.message for block in blocks if block.kind == "result" or is_record(block)}
-    users = [block.message for block in blocks if block.role == "user" and block.message not in answers]
     instructions = {
         block.identity(): block.message
         for block in blocks

@@ -58,8 +58,8 @@ def with_sorted_tools(view: View) -> View:
     return view.with_request(request)
 
 
-def with_breakpoints(view: View, lifetime: Lifetime | None, volatile: int = 0) -> tuple[Json, list[str]]:
-    """The request with its breakpoints placed afresh, and notes. The last `volatile` messages are not to be cached."""
+def with_breakpoints(view: View, lifetime: Lifetime | None, volatile: bool) -> tuple[Json, list[str]]:
+    """The request with its breakpoints placed afresh, and notes. A `volatile` last message is not to be cached."""
     shape, request = view.shape, view.request
     blocks = [block for block in view.blocks if block.message < len(view.messages) - volatile and block.tokens]
     notes = _short_prefix(view, total(blocks))

@@ -21,6 +21,7 @@ from daypack.window.view import View
 _EDIT_BYTES_KEPT = 128 * limits.MB
 _REQUESTS_KEPT = 100_000
 _FOLDER = ".summaries"
+_VOLATILE = b"and one more message"
 
 
 class Ledger:
@@ -59,8 +60,13 @@ class Ledger:
 
     def remember(self, given: View, edited: View, policy: str, paid: bool = False) -> None:
         """An edit that was `paid` for is also saved in the archive, for other processes."""
-        key = _key(given, len(given.messages), policy)
-        messages = plain(unmarked(edited.messages))
+        # What follows the last reply may not come again as it is: a retrieved block, a reminder, a question reworded.
+        length = max((block.message + 1 for block in given.history if block.role == "assistant"), default=0)
+        end = len(edited.messages) - (len(given.messages) - length)
+        if not length or edited.messages[end:] != given.messages[length:]:
+            length, end = len(given.messages), len(edited.messages)
+        key = _key(given, length, policy)
+        messages = plain(unmarked(edited.messages[:end]))
         written = as_json(messages)
         with self._lock:
             self._edit_bytes += len(written) - self._edits.pop(key, (None, 0))[1]
@@ -71,8 +77,10 @@ class Ledger:
             self._archive.write(f"{_FOLDER}/.gitignore", "*\n")
             self._archive.write(f"{_FOLDER}/{key}.json", written)
 
-    def sent(self, view: View) -> None:
-        keys = view.digests[-1], view.digests[-1] + view.stable_digest
+    def sent(self, view: View, volatile: bool) -> None:
+        """A `volatile` last message may be changed or left out of the history that comes next."""
+        keys = [view.digests[-1], view.digests[-1] + view.stable_digest]
+        keys += [view.digests[-2], view.digests[-2] + _VOLATILE] if volatile else []
         with self._lock:
             self._sent |= dict.fromkeys(keys)
             while len(self._sent) > _REQUESTS_KEPT:
@@ -90,8 +98,9 @@ class Ledger:
         unmoved = {(b.opaque, recalled.digests[b.message]) for b in recalled.history if b.kind == "thinking"}
         for position, thought in reversed([*enumerate(thoughts, 1)]):
             prefix = view.digests[thought.message]
+            known = prefix in self._sent or view.digests[thought.message - 1] + _VOLATILE in self._sent
             # It answered a request that was returned from here, or one of which nothing is known but that it is intact.
-            answers = prefix + view.stable_digest in self._sent or (prefix in untouched and prefix not in self._sent)
+            answers = prefix + view.stable_digest in self._sent or (prefix in untouched and not known)
             if not answers or (thought.opaque, prefix) not in unmoved:
                 return thoughts[:position]
         return []

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -42,19 +43,15 @@ identifiers: paths, ids, URLs, names and values that are still needed, copied ex
 errors: error messages, copied exactly"""
 # A model that reasons spends its output limit on that too.
 _REASONING_TOKENS = 4_000
+# In order of importance: if the record is too long, the end is cut.
+_FIELDS = ("goal", "instructions", "open_items", "failed_attempts", "plan", "decisions", "errors", "identifiers")
 
 
-class Summary(Struct, frozen=True, kw_only=True):
-    """In order of importance: if the record is too long, the end is cut."""
+class Writer(Struct, frozen=True):
+    """A summariser, and its model's window where that is known."""
 
-    goal: str
-    instructions: list[str] = []
-    open_items: list[str] = []
-    failed_attempts: list[str] = []
-    plan: list[str] = []
-    decisions: list[str] = []
-    errors: list[str] = []
-    identifiers: list[str] = []
+    summarise: Summariser
+    window: int | None = None
 
 
 def is_record(block: Block) -> bool:
@@ -62,18 +59,19 @@ def is_record(block: Block) -> bool:
 
 
 def write_record(
-    view: View, task: list[Block], span: list[Block], budget: int, summarise: Summariser, archive: Archive | None
+    view: View, task: list[Block], span: list[Block], budget: int, writer: Writer, archive: Archive | None
 ) -> tuple[str, list[str]]:
     """A record of `span` in at most `budget` tokens, and the strings that had to be added back to the summary."""
     where = ""
     if archive:
         where = f"The full text is in {archive.keep('compacted', _transcript(span))}; read or search it for more.\n"
     room = budget - view.count(_OPENING + where + _CLOSING)
-    summary = _ask(summarise, _readable(view, task + span), room // 2)
-    goal = shorten(_inert(summary.goal), room // 4, view.counter.count)[0]
+    readable = min(view.limit, writer.window - room // 2 - _REASONING_TOKENS) if writer.window else view.limit
+    summary = _ask(writer.summarise, _readable(view, task + span, readable), room // 2)
+    goal = shorten(_inert(" ".join(summary["goal"])), room // 4, view.counter.count)[0]
     lines = [f"Goal: {goal}\n"]
-    for field in Summary.__struct_fields__[1:]:
-        lines += _section(field.replace("_", " ").capitalize(), getattr(summary, field))
+    for field in _FIELDS[1:]:
+        lines += _section(field.replace("_", " ").capitalize(), summary[field])
     written = "".join(_within(lines, room * 2 // 3, view))
     lost = [clue for clue in _clues(span) if not _holds(written, _inert(clue))]
     ending = f"({len(lost):,} more did not fit.)\n"
@@ -100,14 +98,14 @@ def _transcript(blocks: list[Block], texts: Sequence[str] | None = None) -> str:
     return "\n".join(entries)
 
 
-def _readable(view: View, blocks: list[Block]) -> str:
-    """The transcript, with its longest entries trimmed if it would not fit in a window of this size."""
-    cap = fair_share([block.tokens for block in blocks], view.limit * 3 // 4)
+def _readable(view: View, blocks: list[Block], limit: int) -> str:
+    """The transcript, with its longest entries trimmed if it would not fit well within `limit` tokens."""
+    cap = fair_share([block.tokens for block in blocks], limit * 3 // 4)
     texts = [b.text if b.tokens <= cap else shorten(b.text, cap, view.counter.count)[0] for b in blocks]
     return _inert(_transcript(blocks, texts))
 
 
-def _ask(summarise: Summariser, transcript: str, tokens: int) -> Summary:
+def _ask(summarise: Summariser, transcript: str, tokens: int) -> dict[str, list[str]]:
     advice = "the history is unchanged, so try again or name another summariser"
     try:
         reply = summarise(_PROMPT.format(transcript=transcript, words=tokens // 2), tokens + _REASONING_TOKENS) or ""
@@ -117,12 +115,22 @@ def _ask(summarise: Summariser, transcript: str, tokens: int) -> Summary:
         raise UnavailableError(f"the summariser failed ({error!r}); {advice}") from error
     try:
         # Models like to put a code fence around JSON.
-        summary = msgspec.json.decode(reply[reply.find("{") : reply.rfind("}") + 1], type=Summary)
+        fields = msgspec.json.decode(reply[reply.find("{") : reply.rfind("}") + 1], type=dict[str, Any])
+        summary = {name: _as_entries(fields.get(name)) for name in _FIELDS}
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        summary = Summary(goal="")
-    if not summary.goal.strip():
+        summary = {}
+    if not summary.get("goal"):
         raise UnavailableError(f"the summariser returned no usable summary; {advice}")
     return summary
+
+
+def _as_entries(value: Any) -> list[str]:
+    """A model asked for a list of strings may give null, one string, or objects. That is no reason to pay again."""
+    if isinstance(value, list):
+        return [entry for item in value for entry in _as_entries(item)]
+    if isinstance(value, dict):
+        value = "; ".join(f"{key}: {', '.join(_as_entries(item))}" for key, item in value.items())
+    return [] if value is None or not str(value).strip() else [str(value)]
 
 
 def _clues(span: list[Block]) -> list[str]:

@@ -10,10 +10,11 @@ from daypack.window import compaction, layout
 from daypack.window.archive import Archive
 from daypack.window.bodies import Json, as_json, plain
 from daypack.window.clearing import clear_in_steps
+from daypack.window.facts import model_facts
 from daypack.window.layout import Layers
 from daypack.window.ledger import Ledger
 from daypack.window.policy import Fitted, Policy, Report
-from daypack.window.record import Summariser, write_record
+from daypack.window.record import Summariser, Writer, write_record
 from daypack.window.shapes.shape import ShapeName
 from daypack.window.view import FRAME_TOKENS, View, total
 
@@ -39,7 +40,7 @@ class Window:
         self.tokenizer = tokenizer
         # Of the latest call. Threads that share a window should use `apply`, which returns each call's own.
         self.report = Report()
-        self._summarise = _model(summariser) if isinstance(summariser, str) else summariser
+        self._writer = _model(summariser) if isinstance(summariser, str) else Writer(summariser) if summariser else None
         self._ledger = Ledger(self.archive)
 
     def fit(self, request: Any) -> Json:
@@ -61,13 +62,9 @@ class Window:
 
     def apply(self, action: Literal["fit", "clear", "compact"], request: Any, policy: Policy | None = None) -> Fitted:
         policy = policy or self.policy
-        shape, volatile = policy.shape, 0
+        shape, volatile = policy.shape, False
         if isinstance(request, Layers):
-            shape, volatile, request = (
-                request.shape,
-                int(bool(request.retrieved or request.question)),
-                request.request(),
-            )
+            shape, volatile, request = request.shape, bool(request.retrieved or request.question), request.request()
         run = _Run(self, policy, View.of(request, shape, self.tokenizer, policy.window))
         step: Callable[[], None] = getattr(run, action)
         fitted = run.finish(step, action == "fit", volatile)
@@ -80,18 +77,18 @@ class _Run:
 
     def __init__(self, window: Window, policy: Policy, given: View) -> None:
         self.policy, self.given = policy, given
-        self.archive, self.summarise, self.ledger = window.archive, window._summarise, window._ledger
+        self.archive, self.writer, self.ledger = window.archive, window._writer, window._ledger
         self.report = Report(tokens_before=given.tokens, limit=given.limit)
         self.key = as_json(policy)
         self.view = self.recalled = self.ledger.recall(given, self.key)
 
-    def finish(self, action: Callable[[], None], lay_out: bool, volatile: int) -> Fitted:
+    def finish(self, action: Callable[[], None], lay_out: bool, volatile: bool) -> Fitted:
         action()
         self._mend_thinking()
         view, request = self.view, self.view.request
         if view.messages is not self.recalled.messages:
             self.ledger.remember(self.given, view, self.key)
-        self.ledger.sent(view)
+        self.ledger.sent(view, volatile)
         if lay_out:
             request, notes = layout.with_breakpoints(view, self.policy.ttl, volatile)
             self.report.notes += notes
@@ -106,7 +103,7 @@ class _Run:
         self.clear(min(self.policy.trigger, threshold))
         self._mend_thinking()
         if self.view.tokens > threshold:
-            if self.summarise:
+            if self.writer:
                 self.compact(forced=False)
             else:
                 self.report.notes.append("the request is past the threshold for compaction, but no summariser is set")
@@ -115,7 +112,7 @@ class _Run:
             self.report.cleared += cleared
             self._mend_thinking()
         if self.view.tokens > self.view.limit:
-            remedy = "shorten the last turns" if self.summarise else "set a summariser"
+            remedy = "shorten the last turns" if self.writer else "set a summariser"
             raise self._over("the request, with its tool results cleared, is", self.view.tokens, remedy)
 
     def clear(self, trigger: int | None = None) -> None:
@@ -132,7 +129,7 @@ class _Run:
         )
 
     def compact(self, forced: bool = True) -> None:
-        if not self.summarise:
+        if not self.writer:
             raise InputError("compaction needs a model to write the summary; set a summariser (PROVIDER:MODEL)")
         view, (fixed, threshold) = self.view, self._bounds()
         third = (threshold - fixed) // 3
@@ -148,7 +145,7 @@ class _Run:
             raise self._over("what compaction must keep word for word is", floor, "shorten the last turn")
         task = [block for block in view.history if block.message < plan.start and block.kind == "text"]
         record, self.report.added_back = write_record(
-            view, task, plan.span, budget - FRAME_TOKENS, self.summarise, self.archive
+            view, task, plan.span, budget - FRAME_TOKENS, self.writer, self.archive
         )
         self.view = plan.applied(view, record)
         self.report.compacted_messages = plan.end - plan.start - len(plan.kept)
@@ -184,11 +181,11 @@ class _Run:
         )
 
 
-def _model(name: str) -> Summariser:
+def _model(name: str) -> Writer:
     from daypack.models.llm import load_llm
 
-    model = load_llm(name)
-    return lambda prompt, tokens: model.complete(prompt, max_tokens=tokens).text
+    model, facts = load_llm(name), model_facts(name.partition(":")[2])
+    return Writer(lambda prompt, tokens: model.complete(prompt, max_tokens=tokens).text, facts.window)
 
 
 def _with_drop_block(request: Json) -> Json:

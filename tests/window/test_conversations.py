@@ -305,3 +305,49 @@ def test_cleared_and_compacted_text_is_one_search_or_read_away(tmp_path, make_co
         assert both.search("wombat-9", effort="fast").hits[0].path == path
         assert both.search("axolotl", effort="fast").hits[0].path in record
         assert not both.grep("conversation_record").matches
+
+
+def chat_with_retrieval(window, turns, *, think=False):
+    """Each built request of a chat whose history keeps the questions and drops the retrieved blocks."""
+    history = []
+    for number in range(turns):
+        question, retrieved = f"What of part {number}?", f'<source path="{number}.md">Part {number}.</source>'
+        layers = {"history": history, "retrieved": retrieved, "question": question}
+        yield (sent := window.build("anthropic", model="claude-opus-5-5", max_tokens=200, **layers))
+        reply, _ = turn("anthropic", sent, number, [], think=think, says=filler(300, number))
+        history = [*history, user("anthropic", question), reply]
+
+
+def test_thinking_goes_with_the_retrieved_block_that_it_answered():
+    for sent in chat_with_retrieval(Window(), 3, think=True):
+        check_anthropic(sent)
+
+
+def test_a_summary_is_reused_though_the_last_message_is_not_kept():
+    window = Window(summariser=(summariser := Summariser()), window=10_000)
+    list(chat_with_retrieval(window, 20))
+    assert len(summariser.prompts) == 1
+
+
+@pytest.mark.parametrize("shape", ["anthropic", "gemini"])
+def test_what_the_user_says_beside_a_result_survives_word_for_word(shape):
+    request = conversation(shape, 2, 100)
+    key, part = ("parts", {}) if shape == "gemini" else ("content", {"type": "text"})
+    request[HISTORY[shape]][-1][key].append({**part, "text": "Stop, and use staging."})
+    compacted = Window(summariser=Summariser()).compact(conversation(shape, 6, 100, start=request))
+    CHECKS[shape](compacted)
+    assert "Stop, and use staging." in json.dumps(compacted)
+
+
+def test_a_summary_may_bend_the_schema():
+    bent = Summariser(decisions=[{"decision": "Use staging", "reason": "it is safe"}], errors=None, plan="Ship it")
+    record = record_in(Window(summariser=bent).compact(conversation("chat", 6, 100)))
+    assert "- decision: Use staging; reason: it is safe\n" in record
+    assert "- Ship it\n" in record
+
+
+def test_the_transcript_fits_a_summariser_with_a_smaller_window(monkeypatch, tmp_path):
+    (facts := tmp_path / "facts.toml").write_text('[[model]]\nnames = ["small"]\nwindow = 20_000')
+    monkeypatch.setenv("DAYPACK_MODEL_FACTS", str(facts))
+    with serve_providers(monkeypatch, reply=lambda body: '<think>{?}</think>{"goal": "Mend it"}', window=20_000):
+        assert "Goal: Mend it" in record_in(Window(summariser="openai:small").compact(conversation("chat", 12, 5_000)))
