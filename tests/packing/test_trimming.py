@@ -104,3 +104,9 @@ def test_front_matter_is_not_worth_a_passage_of_its_own():
     text = "---\ntitle: Refund claims\nowner: billing\n---\n\n" + " ".join([*filler(4), "A refund takes a week."])
     (hit,) = Files({"a.md": text}).pack("refund claims", 28, question=False).passages
     assert hit.text == "A refund takes a week."
+
+
+@pytest.mark.parametrize("line", ["## Item {}\n\n", "Item {}:\n\n", "**Item {}**\n\n"])
+def test_a_long_run_of_headings_or_labels_can_be_shown_in_part(line):
+    packed = Files({"agenda.md": "".join(map(line.format, range(300)))}).pack("item 17", 150)
+    assert "Item 17" in packed.context

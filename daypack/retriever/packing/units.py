@@ -18,6 +18,8 @@ _SENTENCE_BYTES = 500
 _LONGEST_BLOCK = 2_000
 _LONGEST_HEAD = 300
 _LONGEST_LEAD_IN = 40
+# More headings or lead-ins in a row than this are the text itself: an agenda, a form, a glossary.
+_LONGEST_CHAIN = 6
 _HEADING_MARK = re.compile(r"(?:#{1,6}|={1,6}) ")
 _FRONT_MATTER = re.compile(r"---\n(?:.+\n){1,30}?---\n+")
 _FENCE = re.compile(r"^[ \t]*(```|~~~).*\n(?:.*\n)*?(?:[ \t]*\1.*|.*\Z)\n*", re.MULTILINE)
@@ -79,6 +81,7 @@ def cut_file(items: Iterable[Ranked]) -> list[list[Unit]]:
             _tie_rows(units)
         if kind == "data" and not units[-1].under:
             tie_blocks(units)
+    _break_chains([unit for units in chunks for unit in units])
     return chunks
 
 
@@ -229,6 +232,15 @@ def _tie_lead_ins(units: Sequence[Unit]) -> None:
     for unit in units:
         if unit.after and unit.size < _LONGEST_LEAD_IN and unit.text.rstrip().endswith((":", "：", "**")):
             unit.needs = (unit.after,)
+
+
+def _break_chains(units: Sequence[Unit]) -> None:
+    """Where each unit needs the next, none could be shown unless all of them fitted."""
+    chain = 0
+    for unit in reversed(units):
+        chain = chain + 1 if unit.needs == (unit.after,) else 0
+        if chain > _LONGEST_CHAIN:
+            unit.needs, chain = (), 0
 
 
 def _tie_rows(units: Sequence[Unit]) -> None:
