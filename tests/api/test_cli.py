@@ -233,3 +233,9 @@ def test_a_stopped_index_carries_on(command, env, make_folder, run, sign):
             assert b"Traceback" not in part
     assert json.loads(run(f"index {root} --words-only --json")[1])["files"] == 400
     assert run(f"search MARK_399 -C {root} --effort fast")[1].startswith("m399.py:1")
+
+
+def test_a_filter_keeps_its_spelling_and_a_comparison_is_explained(run, make_folder):
+    root = make_folder({"a.md": "---\nversion: '1.10'\ncommit: 12e45\n---\ntext"})
+    assert run(f"grep text -C {root} --where version=1.10 --where commit=12e45")[0] == 0
+    assert '"gte"' in run(f"grep text -C {root} --where 'version>=1'")[2]

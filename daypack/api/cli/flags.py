@@ -105,12 +105,16 @@ def _object(text: str) -> dict[str, Any]:
 
 def _condition(text: str) -> dict[str, Any]:
     key, equals, value = text.partition("=")
-    if text.lstrip().startswith("{") or not equals:
+    if text.lstrip().startswith("{"):
         return _object(text)
+    if not equals or key.endswith(("<", ">", "!")):
+        raise argparse.ArgumentTypeError("""write KEY=VALUE, or for a range 'KEY={"gte": 2024}'""")
     try:
-        return {key: msgspec.json.decode(value)}
+        read = msgspec.json.decode(value)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return {key: value}
+    # As numbers, version 1.10 and commit 12e45 would lose their spelling.
+    return {key: value if isinstance(read, float) else read}
 
 
 def _merged(conditions: list[dict[str, Any]]) -> dict[str, Any]:
