@@ -79,6 +79,8 @@ def pack(context: Context, request: PackRequest, as_given: Relabel | None = None
             neighbours=None if as_given else lambda item, positions: _chunks(context, files.get(item.path), positions),
             symbols=None if as_given else lambda path: _symbols(context, files.get(path)),
         )
+    if not packed.passages and any(drop.reason == "over budget" for drop in packed.dropped):
+        notes = [*notes, "no passage fits the budget; raise it"]
     if counter.estimate:
         notes = [*notes, f"tokens are an estimate for {counter.name}"]
     return PackResult(

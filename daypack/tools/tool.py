@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, TypeVar, get_args, get_origin
 
 import msgspec
 from msgspec import Meta, Struct
@@ -68,4 +68,14 @@ def parse_arguments(name: str, request: type[Parsed], arguments: Mapping[str, An
         return msgspec.json.decode(_encode(given), type=request)
     except (msgspec.DecodeError, UnicodeError, TypeError, RecursionError, OverflowError) as error:
         cause = str(error).replace("`$.", "`")
-        raise InputError(f"{name}: {cause}; correct that argument (see `daypack {name} --help`)") from None
+        remedy = _choices(request, cause) or f"correct that argument (see `daypack {name} --help`)"
+        raise InputError(f"{name}: {cause}; {remedy}") from None
+
+
+def _choices(request: type[Struct], cause: str) -> str:
+    """A model cannot run `--help`, so it is told the values that the argument at fault takes."""
+    for field in msgspec.structs.fields(request):
+        kind = get_args(field.type)[0] if get_origin(field.type) is Annotated else field.type
+        if cause.endswith(f"`{field.name}`") and get_origin(kind) is Literal:
+            return f"pass one of {', '.join(sorted(get_args(kind)))}"
+    return ""

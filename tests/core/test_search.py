@@ -157,3 +157,13 @@ def test_a_filter_that_keeps_no_file_is_named(make_corpus):
     corpus = make_corpus({"src/a.md": "pump"})
     for result in (corpus.search("pump", paths="scr", effort="fast"), corpus.pack("pump", paths="scr", effort="fast")):
         assert result.notes == ["no file passes the filters"]
+
+
+def test_a_block_that_is_empty_for_want_of_room_says_so(make_corpus):
+    result = make_corpus({"a.md": "The pump is primed first."}).pack("pump", budget=12, effort="fast")
+    assert (result.passages, result.notes) == ([], ["no passage fits the budget; raise it"])
+
+
+def test_a_wrong_choice_is_answered_with_the_right_ones(make_corpus):
+    with pytest.raises(InputError, match="one of auto, balanced, fast, thorough"):
+        make_corpus({}).search("pump", effort="quick")
