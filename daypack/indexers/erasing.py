@@ -49,10 +49,12 @@ def embedded_texts(store: Store, records: Iterable[FileRecord | None]) -> Iterat
 
 
 def forget_vectors(texts: Iterable[str], settings: Settings) -> None:
-    with closing(VectorCache(settings.embedder, settings.home)) as cache:
-        cache.forget(texts)
-    # The write-ahead log still has the pages as they were.
+    """Under every embedder that was ever used."""
+    texts = list(texts)
     for file in (settings.home / "vectors").glob("*.sqlite"):
+        with closing(VectorCache(settings.embedder, settings.home, file)) as cache:
+            cache.forget(texts)
+        # The write-ahead log still has the pages as they were.
         with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(file, limits.LOCK_SECONDS)) as connection:
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 

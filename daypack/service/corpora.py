@@ -45,6 +45,9 @@ class Corpora:
                 # Spans go too, since callers now mean other sets. A corpus closes itself when its last call ends.
                 gone = {name for name in before if before[name] != now.get(name)} - self._held.keys()
                 self._started = {c: future for c, future in started.items() if len(c) == 1 and c[0] not in gone}
+                deleted = [future.result() for c, future in started.items() if gone & {*c} and _succeeded(future)]
+                if deleted:
+                    threading.Thread(target=_discard, args=(deleted,), daemon=True).start()
         return tuple(sorted({*self._held, *now}))
 
     def visible(self, key: Key) -> Choice:
@@ -175,6 +178,16 @@ class Corpora:
 
 def _succeeded(future: "Future[Corpus]") -> bool:
     return future.done() and future.exception() is None
+
+
+def _discard(deleted: list[Corpus]) -> None:
+    """Another process deleted these. Their background work here may have made empty indexes again since."""
+    from daypack.indexers.erasing import drop
+
+    for corpus in reversed(deleted):
+        with corpus, contextlib.suppress(DaypackError, OSError):
+            corpus.context().indexer.close()
+            drop(corpus.context().store, corpus.settings)
 
 
 def _recover(library: "Library") -> None:

@@ -14,6 +14,7 @@ from msgspec import DecodeError, Struct, json
 from daypack.corpus import Corpus
 from daypack.disk import write_atomically
 from daypack.errors import DaypackError, NotFoundError, RefusedError, UnreadableError
+from daypack.indexers import shards
 from daypack.indexers.vectors import VectorLayers
 from daypack.indexers.words import Progress
 from daypack.indexers.workers import in_parallel
@@ -47,6 +48,8 @@ def progress(corpus: Corpus) -> Reindex:
 
 def start(corpus: Corpus) -> Reindex:
     """Where one is running, in any process, that one carries on."""
+    if corpus.context().indexer.words.share is shards.nothing:
+        raise RefusedError(f"{corpus.name!r} only reads what others wrote to Qdrant; index its source instead")
     _file(corpus).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = FileLock(_file(corpus).with_suffix(".lock"), timeout=_START_SECONDS, thread_local=False)
     try:

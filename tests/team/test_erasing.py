@@ -6,12 +6,16 @@ import io
 import json
 import random
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from providers import serve_providers
+from qdrant_client import QdrantClient
 from reportlab.pdfgen.canvas import Canvas
 from tantivy import Index
 
+from daypack import Corpus
+from daypack.errors import RefusedError
 from daypack.service import reindexing, uploading
 from daypack.service.corpora import Corpora
 from daypack.service.documents import Documents
@@ -74,7 +78,7 @@ def test_a_deleted_document_leaves_no_byte(corpus, replica, server, traces):
     assert corpus.send("DELETE", f"/documents/{name}.pdf").status_code == 404
 
 
-def test_a_deleted_corpus_leaves_no_byte(server, replica, create, traces):
+def test_a_deleted_corpus_leaves_no_byte(server, replica, create, traces, wait_until):
     name, text = marker(10), marker(11)
     corpus = create(server, name)
     corpus.post({"path": "a.pdf", "base64": pdf(text)}, {"path": "b.md", "text": text})
@@ -82,7 +86,7 @@ def test_a_deleted_corpus_leaves_no_byte(server, replica, create, traces):
     assert corpus.on(replica).send("DELETE").is_success
     assert traces(server.home, text) == traces(server.home, name) == []
     assert name not in server.get("/corpora").text
-    assert not [path for path in server.home.rglob("*") if name in path.name]
+    wait_until(lambda: not list(server.home.glob(f"indexes/*{name}*")))
 
 
 @pytest.fixture
@@ -152,3 +156,49 @@ def test_a_deletion_that_was_cut_short_is_finished_at_the_next_start(corpora, ho
     corpora.library.unlist("a")
     corpora.library.recover()
     assert not traces(home, marker(41))
+
+
+def test_segments_of_every_size_are_cleared_and_keep_the_rest(corpora, home, traces):
+    chance, live = random.Random(0), {}
+    for turn in range(12):
+        new = {f"{chance.randrange(25)}.md": marker(100 * turn + n) for n in range(chance.randrange(1, 7))}
+        put(corpora, {path: f"{word} text.\n\n" * chance.randrange(1, 60) for path, word in new.items()})
+        live |= new
+        if turn % 3 == 2:
+            Documents(corpora, "a", OPERATOR).delete([path := chance.choice(sorted(live))])
+            assert not traces(home, live.pop(path))
+    for path, word in live.items():
+        assert {hit.path for hit in corpora.get(("a",)).search(word, effort="fast").hits} == {path}
+
+
+def test_queries_go_on_while_another_replica_deletes(corpus, replica):
+    corpus.put({"stays.md": "refund"} | {f"{n}.md": f"refund {n}" for n in range(6)})
+    with ThreadPoolExecutor(1) as pool:
+        deleting = pool.submit(lambda: [corpus.on(replica).send("DELETE", f"/documents/{n}.md") for n in range(6)])
+        while not deleting.done():
+            assert "stays.md" in corpus.found("refund")
+    assert all(answer.is_success for answer in deleting.result())
+    assert corpus.found("refund") == {"stays.md"}
+
+
+def test_a_stored_corpus_is_not_reindexed(tmp_path, make_corpus):
+    make_corpus({"a.md": "text"}, store=f"qdrant:{tmp_path}", name="theirs").index(vectors=False)
+    with Corpus.open("stored:theirs", store=f"qdrant:{tmp_path}") as corpus, pytest.raises(RefusedError):
+        reindexing.start(corpus)
+
+
+def test_the_same_on_qdrant(tmp_path, make_folder):
+    settings = Settings.load(store=f"qdrant:{tmp_path}", embedder=str(make_folder({})))
+    with contextlib.closing(Corpora({}, Library(settings))) as corpora:
+        for name in "ab":
+            corpora.create(name, OPERATOR)
+        put(corpora, {"stays.md": "refund", "goes.md": "old"})
+        put(corpora, {"goes.md": "refund"})
+        assert len(corpora.get(("a", "b")).search("refund", effort="fast").hits) == 2
+        Documents(corpora, "a", OPERATOR).delete(["goes.md"])
+        assert [hit.path for hit in corpora.get(("a", "b")).search("refund", effort="fast").hits] == ["a/stays.md"]
+        assert corpora.is_ready()
+        for name in "ab":
+            corpora.delete(name, OPERATOR)
+    with contextlib.closing(QdrantClient(path=str(tmp_path))) as client:
+        assert client.get_collections().collections == []

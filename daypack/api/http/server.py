@@ -3,6 +3,7 @@
 import errno
 import ipaddress
 import socket
+import sys
 
 import uvicorn
 from fastapi import FastAPI
@@ -12,6 +13,8 @@ from daypack.api.http.logs import log_as_json
 from daypack.errors import InputError, RefusedError
 
 _SHUTDOWN_SECONDS = 10
+# After each system call the event loop waits one such turn for every busy thread. Python's own is 5 ms.
+_TURN_SECONDS = 0.0005
 
 
 def listen(host: str, port: int, access: Access) -> socket.socket:
@@ -42,6 +45,7 @@ def url_of(listener: socket.socket) -> str:
 def serve(app: FastAPI, listener: socket.socket) -> None:
     """Run until SIGINT or SIGTERM, then let the requests in flight finish."""
     log_as_json()
+    sys.setswitchinterval(_TURN_SECONDS)
     config = uvicorn.Config(
         app,
         # Its access log would keep whatever a caller puts in a URL.
