@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from urllib.parse import urlsplit
 
 from fastapi import Response
-from msgspec import Struct
+from msgspec import Struct, field
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -27,7 +27,7 @@ _EVERY_ANSWER = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"n
 
 
 class Access(Struct, frozen=True):
-    keys: Keys
+    keys: Keys = field(default_factory=lambda: Keys(Settings.load().home))
     # Names, besides loopback, by which the server is reached: a proxy's or a container's.
     hosts: frozenset[str] = frozenset()
 
