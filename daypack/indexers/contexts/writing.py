@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from daypack import limits
 from daypack.errors import InputError
 from daypack.indexers.contexts.cache import ContextCache, DocumentContexts, chunk_key
 from daypack.indexers.contexts.calls import Calls, Keep, estimate
@@ -18,7 +19,6 @@ from daypack.store.records import FileRecord, Store
 _HOSTED = (8, 12_000)
 # A server of one's own often has one slot and 4,096 tokens, and Ollama cuts a longer prompt without an error.
 _LOCAL = (1, 2_400)
-_MOST_CALLS = 64
 
 
 class Writing:
@@ -31,8 +31,8 @@ class Writing:
         defaults = _HOSTED if PROVIDERS[endpoint.provider].needs_key else _LOCAL
         self._concurrency = defaults[0] if concurrency is None else concurrency
         self._window = defaults[1] if window is None else window
-        if not 1 <= self._concurrency <= _MOST_CALLS:
-            raise InputError(f"{concurrency} calls at once is out of range; give 1 to {_MOST_CALLS}")
+        if not 1 <= self._concurrency <= limits.CONTEXT_CALLS:
+            raise InputError(f"{concurrency} calls at once is out of range; give 1 to {limits.CONTEXT_CALLS}")
         if self._window < SMALLEST_WINDOW:
             raise InputError(f"a window of {window} tokens is too small; give at least {SMALLEST_WINDOW}")
         self._llm = None if dry_run else load_llm(model)
