@@ -2,13 +2,13 @@
 
 import csv
 import hashlib
-import os
 from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
 from msgspec import Struct, field
 
+from daypack.disk import replacing
 from daypack.errors import InputError, NotFoundError
 from daypack.evaluation.questions import Item, Question, json_records, read_text
 
@@ -50,17 +50,11 @@ def convert_beir_corpus(folder: Path, home: Path) -> Path:
     changed = original.stat().st_ctime_ns
     if converted.exists() and converted.stat().st_mtime_ns > changed:
         return converted
-    converted.parent.mkdir(parents=True, exist_ok=True)
     # Streamed, since the larger BEIR corpora take gigabytes.
-    draft = converted.with_suffix(f".{os.getpid()}.draft")
-    try:
-        with original.open("rb") as lines, draft.open("wb") as output:
-            for number, line in enumerate(lines, 1):
-                if line.strip():
-                    output.write(_document(line, f"{original}:{number}") + b"\n")
-        draft.replace(converted)
-    finally:
-        draft.unlink(missing_ok=True)
+    with original.open("rb") as lines, replacing(converted) as output:
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                output.write(_document(line, f"{original}:{number}") + b"\n")
     return converted
 
 

@@ -11,7 +11,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from daypack import limits
-from daypack.errors import UnavailableError
+from daypack.disk import locked, unusable
 from daypack.models.embedder import Embedder, embedder_id, load_embedder
 
 # At most this many vectors are lost to an interruption.
@@ -70,17 +70,14 @@ class VectorCache:
             try:
                 yield self._connection or self._connect()
             except (sqlite3.OperationalError, OSError) as error:
-                remedy = "free some space, or set DAYPACK_HOME to a folder that you can write to"
-                raise UnavailableError(f"cannot use the vector cache ({error}); {remedy}") from error
+                raise unusable("the vector cache", error) from error
             except sqlite3.DatabaseError:
                 self._discard()
 
     def _connect(self) -> sqlite3.Connection:
-        from filelock import FileLock
-
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         # SQLite does not wait for another process that is switching a new file to its write-ahead log.
-        with FileLock(self._path.with_suffix(".lock"), timeout=limits.LOCK_SECONDS):
+        with locked(self._path.with_suffix(".lock"), "opening the vector cache"):
             try:
                 return self._open()
             except sqlite3.OperationalError:

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from daypack import limits
-from daypack.disk import sync_folder, write_atomically
+from daypack.disk import locked, sync_folder, write_atomically
 from daypack.errors import DaypackError, InputError, LimitError, NotFoundError, RefusedError, UnavailableError
 from daypack.settings import Settings
 from daypack.tools.tool import parse_arguments
@@ -27,7 +27,6 @@ DESCRIPTION = (
 _VIEW_CHARS = 16_000
 # Each file or folder counts as at least this much, so that empty ones cannot fill a disk.
 _ENTRY_BYTES = 4_096
-_PATH_CHARS = 512
 _SCOPE = re.compile(r"\w[\w.@-]{0,99}")
 _UNSAFE = re.compile(r"[\x00-\x1f\\:\ud800-\udfff]")
 
@@ -157,26 +156,22 @@ class Memory:
 
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:
-        from filelock import FileLock, Timeout
-
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with FileLock(self.folder.with_name(f".{self.folder.name}.lock"), timeout=limits.LOCK_SECONDS):
+            with locked(self.folder.with_name(f".{self.folder.name}.lock"), "using the notes"):
                 yield
-        except Timeout:
-            raise UnavailableError("another process is holding the notes; try again") from None
         except (FileExistsError, NotADirectoryError, IsADirectoryError):
             raise InputError("that path takes a file for a folder, or the reverse; view /memories first") from None
         except OSError as error:
             raise UnavailableError(f"cannot use the notes ({error.strerror}); check the path and the disk") from None
 
     def _resolve(self, path: str) -> Path:
-        refusal = RefusedError(f"{path[:_PATH_CHARS]!r} is not a path inside {ROOT}; use one such as {ROOT}/notes.md")
-        decoded = path[:_PATH_CHARS]
+        decoded = path[: limits.NOTE_PATH_CHARS]
+        refusal = RefusedError(f"{decoded!r} is not a path inside {ROOT}; use one such as {ROOT}/notes.md")
         while (again := unquote(decoded)) != decoded:
             decoded = again
         escapes = ".." in decoded.split("/") or _UNSAFE.search(decoded)
-        if len(path) > _PATH_CHARS or escapes or not f"{path}/".startswith(f"{ROOT}/"):
+        if len(path) > limits.NOTE_PATH_CHARS or escapes or not f"{path}/".startswith(f"{ROOT}/"):
             raise refusal
         found = self.folder / path.removeprefix(ROOT).lstrip("/")
         if not Path(os.path.realpath(found)).is_relative_to(os.path.realpath(self.folder)):

@@ -5,12 +5,13 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from providers import Refusal, serve_providers, tokens_in
 
 from daypack import Corpus
-from daypack.errors import InputError, UnavailableError
+from daypack.errors import InputError
 from daypack.indexers.contexts.cache import ContextCache
 
 CLAUDE = "anthropic:claude-sonnet-5"
@@ -285,8 +286,8 @@ def test_a_torn_line_in_the_cache_costs_one_call(make_corpus, server, home):
 
 def test_two_runs_at_once_do_not_both_pay(make_corpus, server, home):
     corpus = make_corpus({"m.md": manual(2)})
-    with ContextCache(home, corpus.source.key).sole_writer(), pytest.raises(UnavailableError, match="another run"):
-        write(corpus)
+    with ContextCache(home, corpus.source.key).sole_writer(), ThreadPoolExecutor() as other:
+        assert "still writing this corpus's contexts" in str(other.submit(write, corpus).exception())
 
 
 @pytest.mark.parametrize(

@@ -11,14 +11,13 @@ document is the same, because two contracts from one template share chunks and m
 import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import xxhash
 from msgspec import DecodeError, Struct, json
 
-from daypack.disk import write_atomically
-from daypack.errors import UnavailableError
+from daypack.disk import locked, unusable, write_atomically
 from daypack.text.documents import Chunk
 
 
@@ -57,20 +56,12 @@ class ContextCache:
     @contextmanager
     def sole_writer(self) -> Iterator[None]:
         """Two runs at once would both pay for every chunk."""
-        from filelock import FileLock, Timeout
-
-        lock = FileLock(self._folder / "lock", blocking=False)
-        with _writing():
-            self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._folder.mkdir(exist_ok=True)
-            try:
-                lock.acquire()
-            except Timeout:
-                raise UnavailableError("another run is writing this corpus's contexts; wait for it to end") from None
-        try:
+        with ExitStack() as stack:
+            with _writing():
+                self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self._folder.mkdir(exist_ok=True)
+                stack.enter_context(locked(self._folder / "lock", "writing this corpus's contexts", seconds=0))
             yield
-        finally:
-            lock.release()
 
     def document(self, path: str, model: str, keys: Sequence[str]) -> "DocumentContexts":
         return DocumentContexts(self._log(path), model, keys)
@@ -172,5 +163,4 @@ def _writing() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        remedy = "free some space, or set DAYPACK_HOME to a folder that you can write to"
-        raise UnavailableError(f"cannot write the cache of contexts ({error}); {remedy}") from error
+        raise unusable("the cache of contexts", error) from error

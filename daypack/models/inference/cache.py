@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from daypack import limits
-from daypack.errors import DaypackError, InputError, UnavailableError
+from daypack.disk import locked, remove_drafts, unusable
+from daypack.errors import DaypackError, InputError
 from daypack.models.inference.encoder import Encoder, open_encoder
 from daypack.models.names import ModelName, Role
 
@@ -45,17 +45,10 @@ def _prepare(name: ModelName, role: Role, folder: Path, download_again: bool = F
 
 @contextmanager
 def _sole_builder(name: ModelName, folder: Path) -> Iterator[None]:
-    import filelock
-
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(folder / "lock", timeout=limits.LOCK_SECONDS):
-            # Left by a builder that was killed.
-            for draft in folder.glob(".*.draft"):
-                draft.unlink()
+        with locked(folder / "lock", f"preparing {name}"):
+            remove_drafts(folder)
             yield
-    except filelock.Timeout:
-        raise UnavailableError(f"another process is still preparing {name}: try again when it is done") from None
     except OSError as error:
-        remedy = "free some space, or set DAYPACK_HOME to a folder that can be written"
-        raise UnavailableError(f"cannot keep {name} in {folder.parent} ({error.strerror}): {remedy}") from error
+        raise unusable(f"{folder.parent} for {name}", error.strerror) from error
