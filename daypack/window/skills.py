@@ -10,10 +10,8 @@ from daypack.errors import DaypackError, InputError, LimitError, NotFoundError, 
 from daypack.text.decoding import decode
 from daypack.window.bodies import Json
 
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(?:-[a-z0-9]+)*")
 _DESCRIPTION_CHARS = 1_024
-_FRONT_MATTER_CHARS = 16_000
 
 
 class Skills:
@@ -49,23 +47,18 @@ class Skills:
 
 
 def _read(path: Path, root: Path) -> tuple[str, str]:
-    import yaml
+    from daypack.indexers.readers.front_matter import front_matter
 
     if not path.is_file() or not path.resolve().is_relative_to(root):
         raise RefusedError("it is not a file inside the skills folder")
     if path.stat().st_size > limits.NOTE_BYTES:
         raise LimitError(f"it is over {limits.NOTE_BYTES // limits.MB} MB")
     text = decode(path.read_bytes())
-    found = _FRONT_MATTER.match(text, endpos=_FRONT_MATTER_CHARS)
-    try:
-        # Every value stays a string, so a skill named `no` or `2024` keeps its name.
-        front = found and yaml.load(found[1], yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
-        front = None
-    if not found or not isinstance(front, dict):
+    front, lines = front_matter(text)
+    if not front:
         raise InputError("it does not start with YAML front matter")
-    if front.get("name") != path.parent.name or not _NAME.fullmatch(path.parent.name):
+    if str(front.get("name")) != path.parent.name or not _NAME.fullmatch(path.parent.name):
         raise InputError("`name` must be its folder's name, in lowercase letters, digits and single hyphens")
     if not isinstance(description := front.get("description"), str) or not 0 < len(description) <= _DESCRIPTION_CHARS:
         raise InputError(f"`description` must have 1 to {_DESCRIPTION_CHARS:,} characters")
-    return " ".join(description.split()), text[found.end() :].strip()
+    return " ".join(description.split()), "\n".join(text.split("\n")[lines:]).strip()
