@@ -7,6 +7,8 @@ import msgspec
 from msgspec import Struct
 
 from daypack.errors import InputError
+from daypack.retriever.packing import Order
+from daypack.retriever.ranking import Effort
 from daypack.tools.tool import parse_arguments
 
 _WEIGHT = "weights."
@@ -15,9 +17,9 @@ _WEIGHT = "weights."
 class Variant(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What is left as None keeps the corpus's own default."""
 
-    effort: Literal["auto", "fast", "balanced", "thorough"] | None = None
+    effort: Effort | None = None
     mode: Literal["auto", "retrieve", "inline"] | None = None
-    order: Literal["source", "relevance"] | None = None
+    order: Order | None = None
     tokenizer: str | None = None
     embedder: str | None = None
     reranker: str | None = None
