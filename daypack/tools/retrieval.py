@@ -41,7 +41,11 @@ def retrieve(context: Context, request: Retrieval, query: str, limit: int, sprea
             break
         context.indexer.refresh({path: stamp for path, stamp in changed.items() if stamp})
         ranking = replace(ranking, ranked=[item for item in ranking.ranked if item.path not in changed])
-    ranking, coverage = replace(ranking, notes=[*selection.notes, *ranking.notes]), context.indexer.coverage()
+    # A blank file has a vector too, and that of its bare path is near to any vague query.
+    ranked = [item for item in ranking.ranked if item.chunk.text.strip()]
+    notes = [*selection.notes, *ranking.notes]
+    ranking = replace(ranking, ranked=ranked, match=ranking.match if ranked else "none", notes=notes)
+    coverage = context.indexer.coverage()
     # Without vectors, a passage in other words may be there unseen.
     partial = coverage.words < 1 or ("embeddings" in ranking.stages and coverage.chunk_vectors < 1)
     return replace(ranking, match="weak") if partial and ranking.match == "none" else ranking, coverage

@@ -167,3 +167,8 @@ def test_a_block_that_is_empty_for_want_of_room_says_so(make_corpus):
 def test_a_wrong_choice_is_answered_with_the_right_ones(make_corpus):
     with pytest.raises(InputError, match="one of auto, balanced, fast, thorough"):
         make_corpus({}).search("pump", effort="quick")
+
+
+def test_a_blank_file_is_never_a_hit(make_corpus):
+    corpus = make_corpus({"pump.md": "\n\n", "a.md": "The pump."})
+    assert [hit.path for hit in corpus.search("pump", effort="fast").hits] == ["a.md"]
