@@ -34,5 +34,5 @@ test-wheel:
 	@touch $@
 
 .venv-heavy/test: pyproject.toml | .venv-heavy/bin/pip
-	.venv-heavy/bin/pip install -q torch==2.13.0 -e '.[dev,heavy-test,transformers,unstructured,qdrant,llm]'
+	.venv-heavy/bin/pip install -q torch==2.13.0 -e '.[dev,heavy-test,transformers,unstructured,qdrant,llm,langchain,llamaindex]'
 	@touch $@

@@ -31,6 +31,10 @@ class Background:
             self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
             self._thread.start()
 
+    def renew(self) -> None:
+        """Someone asked for more to be indexed, so the bound on time starts again."""
+        self._seconds_left = float(limits.BACKGROUND_SECONDS)
+
     @contextmanager
     def giving_way(self) -> Iterator[None]:
         self._queries.add(query := object())

@@ -73,6 +73,10 @@ class VectorLayers:
                     return
                 step = texts[start : start + _STEP]
                 steps.append(self._models.cache.vectors(step) if step else np.empty((0, 1), np.float32))
+                live = self._store.catalog().by_id
+                # An upload deleted during that step must not get its vectors back.
+                if gone := [text for record, own in group if record.id not in live for text in own]:
+                    self._models.cache.forget(gone)
                 self._progress(layer, done + start + len(step), total)
             vectors, start = np.concatenate(steps), 0
             for record, own in group:

@@ -132,7 +132,8 @@ class Ranker:
         best = list(islice(scores.totals(), _COPIES * depth))
         default = self._models.settings.reranker == DEFAULT_RERANKER
         # The default cross-encoder learnt from web pages, and puts code in a worse order than it found it.
-        on_code = default and all(scores.files[key >> POSITION_BITS].kind == "code" for key in best[:2])
+        on_code = default and _survey(scores.catalog)[2]
+        on_code = on_code and all(scores.files[key >> POSITION_BITS].kind == "code" for key in best[:2])
         if not best or (effort == "auto" and on_code) or (not english and self._models.reranker.english_only):
             return False
         # Copies of a text take one of the few places, and share its score.

@@ -52,6 +52,7 @@ def put(documents: Documents, raws: Sequence[Raw]) -> list[Stored | DaypackError
             admitted.append(raw)
         except DaypackError as error:
             outcomes[place] = error
+    documents.context.indexer.background.renew()
     # The background rests meanwhile, and then embeds what is new.
     with documents.context.indexer.background.giving_way():
         for part in _parts(admitted):

@@ -21,18 +21,23 @@ _SUGGESTIONS = 3
 
 def split_target(context: "Context", target: str) -> tuple[str, int | None, int | None, str]:
     """The path, first line, last line and symbol in `path`, `path:A-B` or `path#name`. A file's own name wins."""
-    if ("#" not in target and ":" not in target) or context.source.stamp(target):
+    if ("#" not in target and ":" not in target) or _is_file(context, target):
         return target, None, None, ""
     # Both a path and a heading may hold a "#".
     cuts = [found.start() for found in re.finditer("#", target[:4096])]
     lines = _RANGE.fullmatch(target[:4096])
-    cut = next((cut for cut in cuts if context.source.stamp(target[:cut])), None)
+    cut = next((cut for cut in cuts if _is_file(context, target[:cut])), None)
     if lines and cut in (None, len(lines[1])):
         return lines[1], int(lines[2]), int(lines[3]) if lines[3] else None, ""
     if cuts:
         cut = cut or cuts[0]
         return target[:cut], None, None, target[cut + 1 :]
     return target, None, None, ""
+
+
+def _is_file(context: "Context", path: str) -> bool:
+    """A hidden file must not change how a target is read."""
+    return bool(context.source.stamp(path)) and (not context.scoped or path in context.visible(None))
 
 
 def listed(context: "Context", globs: Globs = None, where: Where = None) -> tuple[Listing, list[str]]:
@@ -53,7 +58,7 @@ def inside(paths: list[str], folder: str) -> list[str]:
 def as_saved(context: "Context", path: str) -> str:
     """The clean path of a file or a folder, with its accents composed or not as the corpus has them."""
     path = clean_path(path)
-    if path.isascii() or context.source.stamp(path):
+    if path.isascii() or _is_file(context, path):
         return path
     depth, wanted = path.count("/") + 1, composed(path)
     saved = {"/".join(other.split("/")[:depth]) for other in context.visible(None) if not other.isascii()}

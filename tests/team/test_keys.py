@@ -53,9 +53,7 @@ def told(response):
         ("read", {"path": "docs/salaries.md"}),
         ("read", {"path": "docs/salarie.md"}),
         ("read", {"path": "docs/salaries.md#Salaries"}),
-        pytest.param(
-            "read", {"path": "vault/a#b.md"}, marks=pytest.mark.xfail(reason="a hidden name with # is parsed")
-        ),
+        ("read", {"path": "vault/a#b.md"}),
         ("outline", {}),
         ("outline", {"path": "docs/salaries.md"}),
         ("status", {}),
