@@ -177,7 +177,8 @@ def _weigh_words(
     evidence: Evidence, query: Query, best: list[Ranked], rarity: Mapping[str, float], language: str, chunks: int
 ) -> None:
     evidence.overlap = max((overlap(terms(item.chunk.in_context, language), rarity) for item in best), default=0.0)
-    evidence.rare_terms = evidence.overlap * sum(rarity.values()) / _rarity(1, chunks)
+    # In a handful of chunks, even a common word occurs only once.
+    evidence.rare_terms = evidence.overlap * sum(rarity.values()) / _rarity(1, max(chunks, 200))
     evidence.exact = any(query.is_in(item.chunk.text) for item in best)
 
 

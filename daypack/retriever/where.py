@@ -27,8 +27,9 @@ def check_fields(where: Mapping[str, Any], records: Collection[FileRecord]) -> N
             raise InputError(f"no file has the field {field!r}; `where` can use {', '.join(known[:60])}")
 
 
-def where_filter(where: Mapping[str, Any]) -> Callable[[FileRecord], bool]:
-    tests = [(field, _test(field, condition)) for field, condition in where.items()]
+def where_filter(where: Mapping[str, Any], exact: bool = False) -> Callable[[FileRecord], bool]:
+    """A key's scope is `exact`: tenants `Acme` and `acme` must not see each other's files."""
+    tests = [(field, _test(field, condition, exact)) for field, condition in where.items()]
 
     def keeps(record: FileRecord) -> bool:
         for field, test in tests:
@@ -50,7 +51,7 @@ def _look_up(metadata: Mapping[str, Any], field: str) -> object:
     return _look_up(metadata[first], rest) if isinstance(metadata.get(first), dict) else None
 
 
-def _test(field: str, condition: object) -> _Test:
+def _test(field: str, condition: object, exact: bool) -> _Test:
     if isinstance(condition, dict):
         if not condition or not condition.keys() <= _RANGES.keys():
             raise InputError(f'where: a range on {field!r} takes gt, gte, lt or lte, as in {{"gte": 2024}}')
@@ -59,6 +60,8 @@ def _test(field: str, condition: object) -> _Test:
     choices = condition if isinstance(condition, list) else [condition]
     if any(isinstance(choice, dict | list) for choice in choices):
         raise InputError(f'where: the list for {field!r} must hold plain values, as in ["a", "b"]')
+    if exact:
+        return lambda value: value in choices
     wanted = {_spelling(choice).removeprefix("." * (field == "file_type")) for choice in choices if choice is not None}
     days = {choice for choice in wanted if _is_day(choice)}
     # YAML reads `version: 1.10` as 1.1.

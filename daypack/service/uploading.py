@@ -95,7 +95,7 @@ def _parts(raws: list[Raw]) -> Iterator[list[Raw]]:
 
 def _put_part(documents: Documents, raws: list[Raw]) -> dict[str, Stored | DaypackError]:
     context, source = documents.context, documents.source
-    covers = where_filter(context.scope or {})
+    covers = where_filter(context.scope or {}, exact=True)
 
     def prepare(raw: Raw) -> tuple[str, _Ready | DaypackError]:
         header = Header.of(raw)

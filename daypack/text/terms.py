@@ -13,7 +13,9 @@ _WORD = r"@[\w-]{1,64}/[\w-]+|\w+(?:-\w+|\.\d\w*)*(?:\+\+|#(?!\w))?"
 _ASCII_WORDS = re.compile(_WORD, re.ASCII).findall
 # Scripts written without spaces, and Hangul, whose particles cling to its words.
 _SYLLABIC = "\u3005\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
-_ALPHABETIC = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+IN_THREES = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+# One of these is often a word, so each is a term by itself too.
+HAN = "\u3400-\u9fff"
 _ASCII_PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+").findall
 # Longer runs are hashes and base64. Their start is enough to find them by.
 _LONGEST = 64
@@ -84,10 +86,10 @@ class _Vocabulary(dict[str, str]):
 
     def _any_script(self, word: str) -> list[str]:
         found: list[str] = []
-        for run in _unicode_finder(f"[{_SYLLABIC}]+|[{_ALPHABETIC}]+|[^{_SYLLABIC}{_ALPHABETIC}]+")(word):
+        for run in _unicode_finder(f"[{_SYLLABIC}]+|[{IN_THREES}]+|[^{_SYLLABIC}{IN_THREES}]+")(word):
             if _unicode_finder(f"[{_SYLLABIC}]")(run[0]):
-                found += _grams(run, 2) + [letter for letter in run if len(run) > 1 and _is_han(letter)]
-            elif _unicode_finder(f"[{_ALPHABETIC}]")(run[0]):
+                found += _grams(run, 2) + (_unicode_finder(f"[{HAN}]")(run) if len(run) > 1 else [])
+            elif _unicode_finder(f"[{IN_THREES}]")(run[0]):
                 found += _grams(run, 3)
             elif run.isascii():
                 found += self._spaced(run, _ASCII_PARTS)
@@ -113,10 +115,6 @@ def _unicode_finder(pattern: str) -> Callable[[str], list[str]]:
 
 def _grams(run: str, size: int) -> list[str]:
     return [run[at : at + size] for at in range(max(1, len(run) - size + 1))]
-
-
-def _is_han(letter: str) -> bool:
-    return "\u3400" <= letter <= "\u9fff"
 
 
 def _without_accents(word: str) -> str:

@@ -81,7 +81,7 @@ class Context:
         if self.scope or where:
             from daypack.retriever.where import check_fields, where_filter
 
-            records = list(filter(where_filter(self.scope or {}), records))
+            records = list(filter(where_filter(self.scope or {}, exact=True), records))
             if records and self.indexer.words.coverage() == 1:
                 check_fields(where or {}, records)
             records = list(filter(where_filter(where or {}), records))

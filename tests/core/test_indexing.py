@@ -152,3 +152,15 @@ def test_a_module_in_the_corpus_is_never_imported(make_corpus, monkeypatch):
     monkeypatch.chdir(corpus.root)
     assert corpus.index(vectors=False).skipped == []
     assert not (corpus.root / "ran").exists()
+
+
+def test_a_private_key_inside_an_encoded_document_is_not_shown(make_corpus):
+    from email.message import EmailMessage
+
+    mail = EmailMessage()
+    mail.set_content(
+        f"Deploy key:\n-----BEGIN PRIVATE KEY-----\n{'QUJD' * 16}\n-----END PRIVATE KEY-----\n", cte="base64"
+    )
+    corpus = make_corpus({"key.eml": bytes(mail)})
+    assert corpus.grep("QUJD").matches == corpus.pack("deploy key").passages == []
+    assert "private key" in corpus.status().skipped[0].reason

@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 TEXTS = {
-    "de.txt": "Die Häuser in der Altstadt wurden nach dem großen Brand aus Stein wieder aufgebaut und stehen noch heute.",
+    "de.txt": "Die Häuser in der Altstadt wurden nach dem großen Brand aus Stein wieder aufgebaut und stehen noch.",
     "fr.txt": "Les chevaux de la ferme mangent des pommes dans le jardin, derrière le vieux café du village.",
     "ru.txt": "Сотрудники получают новые книги в библиотеке каждый понедельник после обеда.",
     "zh.txt": "我们每天晚上备份数据库并且检查日志文件是否完整。",
@@ -28,6 +28,8 @@ def test_a_mixed_corpus_is_searched_in_each_language(make_corpus, form):
         "再起動": "ja.txt",
         "건강검진": "ko.txt",
         "รายงาน": "th.txt",
+        "ส่": "th.txt",
+        "합": "ko.txt",
         "किताब": "hi.txt",
         "marathon train": "en.txt",
     }

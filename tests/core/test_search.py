@@ -10,7 +10,7 @@ HANDBOOK = {
     "food.md": "# Canteen\n\nLunch is served from noon. Soup and bread are free.\n",
     "src/retry.py": "def backoff_delay(attempt):\n    '''Seconds to wait before a retry.'''\n    return 2 ** attempt\n",
     "src/client.py": "from retry import backoff_delay\n\n\ndef send():\n    backoff_delay(1)\n    backoff_delay(2)\n",
-    "tests/test_retry.py": "def test_backoff_delay():\n    '''Seconds to wait before a retry.'''\n    assert backoff_delay(1)\n",
+    "tests/test_retry.py": "def test_backoff_delay():\n    '''Seconds to wait before a retry.'''\n",
 }  # fmt: skip
 
 

@@ -65,6 +65,7 @@ def test_a_scope_binds_every_tool(make_corpus):
     for tool, arguments in calls.items():
         assert "b.md" not in corpus.show(tool, arguments, scope)[1]
     assert corpus.call("search", {"query": "policy", "where": {"status": "draft"}}, scope).hits == []
+    assert corpus.call("search", {"query": "policy"}, {"status": "draft"}).hits == []
     assert "pay" in corpus.show("read", {"path": "a.md"}, scope)[1]
     for tool, arguments in (("read", {"path": "b.md"}), ("outline", {"path": "b.md"}), ("search", {"like": "b.md:1"})):
         with pytest.raises(NotFoundError):

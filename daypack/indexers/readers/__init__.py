@@ -4,8 +4,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from daypack.errors import UnreadableError
 from daypack.indexers.readers.formats import is_extracted, reader_version, refuse_unsupported
 from daypack.indexers.readers.front_matter import front_matter
+from daypack.indexers.sources.secrets import holds_private_key
 from daypack.text.decoding import decode
 from daypack.text.documents import Document, Raw, Readable
 from daypack.text.kinds import extension_of
@@ -29,6 +31,9 @@ def read(raw: Raw, home: Path) -> Document:
         from daypack.indexers.readers.cache import extract_once
 
         document = extract_once(raw.data, extension_of(raw.path), home)
+        # The source looked only at the bytes, where a zip or base64 hides a key.
+        if holds_private_key(document.text.encode(errors="replace")):
+            raise UnreadableError("a secret: its text holds a private key; take the key out of the document")
     metadata = document.metadata | raw.metadata
     title = metadata.get("title")
     title = " ".join(str(title).split()) if isinstance(title, str | int) else ""
