@@ -81,6 +81,7 @@ class Ledger:
         """A `volatile` last message may be changed or left out of the history that comes next."""
         keys = [view.digests[-1], view.digests[-1] + view.stable_digest]
         keys += [view.digests[-2], view.digests[-2] + _VOLATILE] if volatile else []
+        keys += [key for thought in view.history if thought.kind == "thinking" for key in _thought_keys(view, thought)]
         with self._lock:
             self._sent |= dict.fromkeys(keys)
             while len(self._sent) > _REQUESTS_KEPT:
@@ -96,6 +97,10 @@ class Ledger:
             return []
         untouched = set(given.digests) if given.stable_digest == view.stable_digest else set()
         unmoved = {(b.opaque, recalled.digests[b.message]) for b in recalled.history if b.kind == "thinking"}
+        # Thinking that went out from here under another prefix shows that the caller has edited the history.
+        keys = (_thought_keys(view, thought) for thought in thoughts)
+        if any(seen in self._sent and placed not in self._sent for seen, placed in keys):
+            untouched = set()
         for position, thought in reversed([*enumerate(thoughts, 1)]):
             prefix = view.digests[thought.message]
             known = prefix in self._sent or view.digests[thought.message - 1] + _VOLATILE in self._sent
@@ -108,3 +113,9 @@ class Ledger:
 
 def _key(view: View, length: int, policy: str) -> str:
     return hashlib.sha256(view.digests[length] + f"{length} {view.facts.window} {policy}".encode()).hexdigest()
+
+
+def _thought_keys(view: View, thought: Block) -> tuple[bytes, bytes]:
+    """One for its signature, and one for that signature after this prefix."""
+    signature = hashlib.sha256(thought.opaque.encode()).digest()
+    return signature, signature + view.digests[thought.message]

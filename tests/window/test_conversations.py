@@ -351,3 +351,30 @@ def test_the_transcript_fits_a_summariser_with_a_smaller_window(monkeypatch, tmp
     monkeypatch.setenv("DAYPACK_MODEL_FACTS", str(facts))
     with serve_providers(monkeypatch, reply=lambda body: '<think>{?}</think>{"goal": "Mend it"}', window=20_000):
         assert "Goal: Mend it" in record_in(Window(summariser="openai:small").compact(conversation("chat", 12, 5_000)))
+
+
+@both_ways
+def test_thinking_goes_when_the_caller_edits_an_old_result(feed_back):
+    window, request = Window(), opening("anthropic")
+    for number in range(6):
+        check_anthropic(sent := window.fit(request))
+        messages = turn("anthropic", sent, number, [filler(100)], think=True)
+        request = grown("anthropic", sent if feed_back else request, messages)
+        if number == 3:
+            request["messages"][2]["content"][0]["content"] = "shortened by the caller"
+    assert len(thinking_in(sent["messages"])) == 1
+
+
+def test_the_output_of_the_callers_shell_is_cleared_and_keeps_its_outcome():
+    request, outcome = opening("responses"), {"type": "exit", "exit_code": 1}
+    for key in "abcde":
+        output = [{"stdout": filler(500), "stderr": FAILURE, "outcome": outcome}]
+        request["input"] += [
+            {"type": "shell_call", "call_id": key, "action": {"commands": ["make"]}},
+            {"type": "shell_call_output", "call_id": key, "output": output},
+        ]
+    fitted = Window(trigger=1_000).fit(request)
+    [entry] = fitted["input"][2]["output"]
+    assert re.fullmatch(rf'\[Cleared: shell {{"commands":\["make"\]}}, .*{FAILURE}\]', entry.pop("stdout"))
+    assert entry == {"stderr": "", "outcome": outcome}
+    assert fitted["input"][-1] == request["input"][-1]

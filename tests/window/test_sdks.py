@@ -134,3 +134,9 @@ def test_a_gemini_config_object_keeps_its_functions_and_schema_class():
     fitted = Window().fit({"model": "gemini-3.5-flash", "contents": ["Is it", "raining?"], "config": config})
     assert types.GenerateContentConfig.model_validate(fitted["config"]) == config
     assert fitted["contents"] == [{"role": "user", "parts": [{"text": "Is it"}, {"text": "raining?"}]}]
+
+
+def test_an_argument_that_is_left_out_the_sdks_way_stays_so():
+    from anthropic import omit
+
+    assert Window().fit(conversation("anthropic", 1) | {"system": omit, "tools": omit})["system"] is omit

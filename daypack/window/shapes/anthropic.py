@@ -33,7 +33,7 @@ class Anthropic(Shape):
         return request.get("max_tokens")
 
     def system(self, request: Json) -> Iterator[Block]:
-        return iter(_content("system", request.get("system"), ("system",)))
+        return iter(_content("system", request.get("system") or None, ("system",)))
 
     def blocks(self, message: Json, route: Route) -> Iterator[Block]:
         role = role_of(message)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from daypack.window.blocks import Block, Role, media_block, merged_block, sealed_block, text_block, thinking_block
-from daypack.window.bodies import Json, Route
+from daypack.window.bodies import Json, Route, as_json
 from daypack.window.shapes.shape import Definition, Lifetime, Shape, parts_of, role_of
 
 _MEDIA = ("image", "audio", "file", "video")
@@ -101,6 +101,13 @@ class Responses(_OpenAI):
     def system(self, request: Json) -> Iterator[Block]:
         return iter(_content("system", request.get("instructions"), ("instructions",)))
 
+    def with_result(self, result: Block, text: str) -> Json:
+        if result.node["type"] != "shell_call_output":
+            return super().with_result(result, text)
+        # Each command keeps its entry and its outcome.
+        first, *rest = ({**entry, "stdout": "", "stderr": ""} for entry in result.node["output"])
+        return {**result.node, "output": [{**first, "stdout": text}, *rest]}
+
     def blocks(self, message: Json, route: Route) -> Iterator[Block]:
         item, kind = message, message.get("type") or ("message" if "role" in message else "item_reference")
         key = item.get("call_id") or item.get("approval_request_id") or item.get("id") or ""
@@ -111,6 +118,12 @@ class Responses(_OpenAI):
                 yield _call(route, item, item, key)
             case "function_call_output" | "custom_tool_call_output":
                 yield merged_block("result", "user", route, item, _content("user", item["output"], route), key=key)
+            case "shell_call":
+                yield _call(route, item, {"name": "shell", "input": as_json(item.get("action"))}, key)
+            # One with an id may be from the provider's own container, and is passed on as it is.
+            case "shell_call_output" if item["output"] and not item.get("id"):
+                streams = [entry[name] for entry in item["output"] for name in ("stdout", "stderr")]
+                yield merged_block("result", "user", route, item, _content("user", streams, route), key=key)
             case "reasoning":
                 text = "\n".join(part["text"] for part in item.get("content") or item.get("summary") or ())
                 # The item after it is refused without it, so it goes only when its whole turn does.
