@@ -8,6 +8,7 @@ import numpy as np
 
 from daypack.errors import UnavailableError
 from daypack.models.arrays import Floats, unit_rows
+from daypack.models.batches import batches
 from daypack.models.clients import open_client, provider_errors
 from daypack.models.languages import is_named_english
 from daypack.models.providers import PROVIDERS, Endpoint
@@ -79,17 +80,7 @@ class HostedReranker(_Hosted):
 
 
 def _batches(texts: Sequence[str], most: int) -> Iterator[list[str]]:
-    batch: list[str] = []
-    size = 0
-    for text in map(_sendable, texts):
-        length = len(text.encode())
-        if len(batch) == most or size + length > _REQUEST_BYTES:
-            yield batch
-            batch, size = [], 0
-        batch.append(text)
-        size += length
-    if batch:
-        yield batch
+    return batches(map(_sendable, texts), lambda text: len(text.encode()), most, _REQUEST_BYTES)
 
 
 def _sendable(text: str) -> str:
