@@ -119,6 +119,21 @@ def test_a_file_deleted_while_another_replica_indexes_it_stays_deleted(server, c
     assert list(slow.catalog().by_path) == ["b"] and "doomed" not in server.contents()
 
 
+def test_the_second_of_two_removals_also_returns_with_the_text_gone(server, connect):
+    first, second, left = connect(server.url), connect(server.url), []
+    first.write([entry("a", "doomed")], [], [])
+
+    def overtake(route, collection):
+        if route == "POST points/delete":
+            server.before_write = lambda *_: None
+            second.write([], [], ["a"])
+            left.append("doomed" in server.contents())
+
+    server.before_write = overtake
+    first.write([], [], ["a"])
+    assert left == [False]
+
+
 def test_vectors_survive_a_file_being_replaced_while_they_are_written(server, connect):
     store, other = connect(server.url), connect(server.url)
     store.write([entry("a", "one"), entry("b", "two")], [], [])

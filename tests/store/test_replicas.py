@@ -9,10 +9,10 @@ import msgspec
 import pytest
 from readers import samples
 from store.entries import entry
-from store.server import READS
+from store.server import READS, Refusal
 
 from daypack import Corpus
-from daypack.errors import InputError, NotFoundError, RefusedError, UnreadableError
+from daypack.errors import InputError, NotFoundError, RefusedError, UnavailableError, UnreadableError
 
 FILES = {
     "src/retry.py": "class Retrier:\n    def backoff(self, attempt):\n        return min(2**attempt, 60) && 1\n",
@@ -93,6 +93,18 @@ def test_a_replica_follows_changes_and_never_writes(server, machine, make_folder
         replica.index()
     settle()
     assert writes(server) == []
+
+
+def test_a_replica_shows_nothing_of_a_first_index_that_died(server, machine, make_folder, name):
+    def cut_off(route, collection):
+        if route == "PUT points" and collection.endswith("chunks"):
+            raise Refusal(500, "cut off")
+
+    server.before_write = cut_off
+    with pytest.raises(UnavailableError):
+        machine(make_folder(NOTES), store=server.url).index(vectors=False)
+    status = machine(f"stored:{name}", store=server.url).status()
+    assert (status.files, status.skipped, status.coverage.words) == (0, [], 0)
 
 
 def test_grep_on_a_replica_stops_at_its_bound_and_says_how_to_go_on(server, machine, make_folder, name):

@@ -35,7 +35,7 @@ class Stored:
         with self._lock:
             if self._listed is None or self._listed[0] is not catalog or self._listed[1] != expected:
                 stamps = {path: record.stamp for path, record in catalog.by_path.items()}
-                listing = Listing(stamps, {}, max(0, expected - self._store.finished(catalog)))
+                listing = Listing(stamps, {}, max(0, expected - len(stamps)))
                 self._listed, self._ahead = (catalog, expected, listing, sorted(stamps)), {}
             return self._listed
 

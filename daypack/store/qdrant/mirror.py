@@ -37,8 +37,9 @@ def path_id(path: str) -> str:
 
 
 class Mirror:
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, layout: Layout, stand_ins: bool) -> None:
+        """The stand-ins of files that are still being written concern only a process that could finish them."""
+        self._layout, self._stand_ins = layout, stand_ins
         self._lock = threading.RLock()
         self._looked = float("-inf")
         self.head: Head | None = None
@@ -88,7 +89,7 @@ class Mirror:
                 if old:
                     changes[paths.pop(point)] = None
                     lost.add(old.id)
-                if record := _record(payload):
+                if (record := _record(payload)) and (self._stand_ins or record.skipped != UNFINISHED):
                     changes[record.path], paths[point] = record, record.path
             for layer in LAYERS:
                 if payload.get(layer):

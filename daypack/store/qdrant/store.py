@@ -14,7 +14,7 @@ from daypack.store.qdrant.collection import Collection as Points
 from daypack.store.qdrant.collection import among, slices, with_ids
 from daypack.store.qdrant.connection import connect
 from daypack.store.qdrant.layout import Head, Layout
-from daypack.store.qdrant.mirror import UNFINISHED, Mirror
+from daypack.store.qdrant.mirror import Mirror
 from daypack.store.qdrant.writing import Origin, Writer
 from daypack.store.records import (
     CHUNK_FIELDS,
@@ -45,7 +45,7 @@ class QdrantStore:
     def __init__(self, address: str, name: str, embedder: str, version: int, origin: Origin | None) -> None:
         """Without an origin it only reads, so a read-only key will do."""
         self._layout = Layout(connect(address), name, embedder, version)
-        self._mirror = Mirror(self._layout)
+        self._mirror = Mirror(self._layout, stand_ins=origin is not None)
         self._writer = Writer(self._layout, self._mirror, origin) if origin else None
         self._counted: tuple[Catalog, int, dict[str, int]] | None = None
         self._filtered: tuple[Set[int], list[models.Filter | None]] | None = None
@@ -89,10 +89,6 @@ class QdrantStore:
     def listed(self) -> int:
         """How many files the source had when it was last written from."""
         return head.listed if (head := self._mirror.head) else 0
-
-    def finished(self, catalog: Catalog) -> int:
-        """How many of a catalog's files are more than a writer's stand-in."""
-        return sum(record.skipped != UNFINISHED for record in catalog.by_id.values())
 
     def write(self, entries: Sequence[Entry], restamped: Sequence[FileRecord], removed: Sequence[str]) -> None:
         if entries or self._head(force=True):

@@ -103,7 +103,8 @@ class Writer:
 
     def _remove(self, paths: Sequence[str]) -> None:
         held = self._layout.catalog.get(map(path_id, paths))
-        if paths := [path for path in paths if held.get(path_id(path), {}).keys() & {"file", "claim"}]:
+        # Also one that another process has just removed, since that process may not have deleted its text yet.
+        if paths := [path for path in paths if path_id(path) in held]:
             mark = new_mark()
             # What stays holds nothing of the file, not even its path, and tells other processes that it is gone.
             self._layout.catalog.put(_catalog_point(path, {"serial": mark}) for path in paths)
