@@ -8,14 +8,14 @@ from msgspec import Struct
 
 from daypack.retriever.weights import Weights
 from daypack.text.languages import language_of
-from daypack.text.terms import FILLER, HAN, IN_THREES, terms, whole, words
+from daypack.text.terms import FILLER, SINGLY, IN_THREES, terms, whole, words
 
 # A longer query, such as a pasted page, is searched by its first terms.
 _MOST_TERMS = 200
 # A stem from a language that the query is probably not in.
 _OTHER_STEM = 0.5
 # One letter or syllable; or two of a script that is indexed in threes.
-_BELOW_A_TERM = re.compile(f"[^{HAN}]|[{IN_THREES}]{{2}}")
+_BELOW_A_TERM = re.compile(f"[^{SINGLY}]|[{IN_THREES}]{{2}}")
 _MARKED = re.compile(r"\b(\w+)\(\)|`(\w+)`")
 
 

@@ -19,6 +19,25 @@ corpus._context.models.cache.embedder
 print("ready")
 corpus.index()
 """
+SERVER = """
+import sys
+from starlette.testclient import TestClient
+from daypack.api.http.app import build_app
+from daypack.api.http.guard import Access
+from daypack.service.corpora import Corpora
+from daypack.service.library import Library
+from daypack.settings import Settings
+def served():
+    return TestClient(build_app(Corpora({}, Library(Settings.load())), Access.load()), "http://127.0.0.1")
+"""
+UPLOADS = f"""{SERVER}
+with served() as client:
+    client.put(f"/corpora/{{sys.argv[1]}}").raise_for_status()
+    for number in range(12):
+        path = f"/corpora/{{sys.argv[1]}}/documents/{{number % 4}}.txt"
+        client.put(path, content=f"Pump {{number}}").raise_for_status()
+        print(number or "ready")
+"""
 NOTES = """
 import sys
 from daypack.window.memory import Memory
@@ -89,3 +108,16 @@ def test_a_killed_memory_write_loses_no_acknowledged_note(kill_at_random, tmp_pa
             lines = next((tmp_path / str(number)).rglob(f"{written % 5}.md")).read_text().split()
             assert len(lines) == 2000
             assert set(lines) in ({str(written)}, {str(written + 5)})
+
+
+def test_a_killed_upload_loses_no_acknowledged_document(kill_at_random):
+    exec(SERVER, server := {})
+    for number, acknowledged in kill_at_random(UPLOADS, lambda number: [f"round{number}"]):
+        with server["served"]() as client:
+            documents = f"/corpora/round{number}/documents"
+            asked = {"corpus": f"round{number}", "query": "pump", "effort": "fast"}
+            found = {hit["path"]: hit["text"] for hit in client.post("/search", json=asked).json()["hits"]}
+            assert found == {path: client.get(f"{documents}/{path}").text for path in found}
+            for written in map(int, ["0", *acknowledged][-4:]):
+                assert found[f"{written % 4}.txt"] in (f"Pump {written}", f"Pump {written + 4}")
+            assert client.put(f"{documents}/next.txt", content=b"The lock died with its owner.").is_success
