@@ -120,6 +120,7 @@ class Ranker:
         cache = self._models.cache
         vector = cache.embedder.embed([query.text], query=True)[0]
         best = score_meaning(scores, vector, self._store, cache, files, depth, self.weights)
+        evidence.by_meaning = True
         evidence.cosine = best if self._models.settings.embedder == DEFAULT_EMBEDDER else None
 
     def _rerank(

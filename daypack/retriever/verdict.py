@@ -12,6 +12,8 @@ class Evidence(Struct, kw_only=True):
     rare_terms: float = 0.0
     # A leading chunk holds the query letter for letter.
     exact: bool = False
+    # An embedder ran, so a hit that shares no word with the query may still be its answer.
+    by_meaning: bool = False
     # The best of each model, where it ran and is the default one, whose scale is known.
     cosine: float | None = None
     logit: float | None = None
@@ -27,7 +29,8 @@ def judge(evidence: Evidence) -> Match:
         # A long question never has all of its terms in one chunk, but several rare ones are no accident.
         if overlap >= 0.45 or (overlap >= 0.28 and evidence.rare_terms >= 1.7):
             return "good"
-        return "none" if refused and overlap < 0.08 else "weak"
+        unjudged = evidence.by_meaning and logit is None
+        return "none" if refused and not unjudged and overlap < 0.08 else "weak"
     # Each of the two makes up for the other: a tenth of the terms is worth about 0.01 of cosine.
     together = cosine + 0.1 * overlap
     if together >= 0.88:

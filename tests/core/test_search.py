@@ -38,6 +38,7 @@ def test_embeddings_find_what_shares_no_word_on_a_folder_never_indexed(make_corp
     corpus = make_corpus(HANDBOOK)
     assert paths(corpus.search("garage repair interval", effort="fast")) == []
     assert paths(corpus.search("garage repair interval"))[0] == "cars.md"
+    assert "mechanic" in corpus.pack("garage repair interval", mode="retrieve", effort="balanced").context
 
 
 @pytest.mark.parametrize("query", ["backoff_delay", "backoffDelay", "retry.backoff_delay"])
