@@ -8,13 +8,13 @@ from pathlib import Path
 from msgspec import field
 from msgspec.structs import replace
 
+from daypack import limits
 from daypack.corpus import Corpus
 from daypack.disk import sync_folder
 from daypack.errors import LimitError, NotFoundError
 from daypack.indexers import erasing
 from daypack.indexers.contexts.cache import ContextCache
 from daypack.indexers.sources.uploads import Uploads
-from daypack.service import quotas
 from daypack.service.arguments import check_name
 from daypack.service.records import RecordFile, Versioned
 from daypack.settings import Settings
@@ -52,8 +52,8 @@ class Library:
         with self._file.editing() as names:
             if name in names.corpora:
                 return False
-            if len(names.corpora) >= quotas.CORPORA:
-                raise LimitError(f"the server holds at most {quotas.CORPORA} uploaded corpora; delete one")
+            if len(names.corpora) >= limits.CORPORA:
+                raise LimitError(f"the server holds at most {limits.CORPORA} uploaded corpora; delete one")
             folder = secrets.token_hex(8)
             (self._root / folder).mkdir(mode=0o700)
             with Uploads(self._root / folder, name).changing(()):

@@ -17,7 +17,6 @@ from daypack.indexers.sources.stamps import TOO_LARGE
 from daypack.indexers.sources.uploads import Header
 from daypack.indexers.workers import in_parallel
 from daypack.retriever.where import where_filter
-from daypack.service import quotas
 from daypack.service.arguments import check_plain
 from daypack.service.documents import Documents, check_batch
 from daypack.store.records import Entry
@@ -65,8 +64,8 @@ def _admitted(raw: Raw) -> Raw:
     path = clean_path(raw.path)
     if not path or _CONTROL.search(path):
         raise InputError("a path cannot be empty or hold a control character; give one such as docs/guide.md")
-    if len(path) > quotas.PATH_CHARS or path.count("/") >= limits.NESTING:
-        raise LimitError(f"a path may have {quotas.PATH_CHARS:,} characters and {limits.NESTING} levels")
+    if len(path) > limits.UPLOAD_PATH_CHARS or path.count("/") >= limits.NESTING:
+        raise LimitError(f"a path may have {limits.UPLOAD_PATH_CHARS:,} characters and {limits.NESTING} levels")
     if len(raw.data) > limits.FILE_BYTES:
         raise LimitError(TOO_LARGE)
     check_plain({"metadata": raw.metadata})
@@ -74,8 +73,10 @@ def _admitted(raw: Raw) -> Raw:
         size = len(msgpack.encode(raw.metadata))
     except OverflowError:
         raise InputError("its metadata has a number past 64 bits; write it as text") from None
-    if size > quotas.METADATA_BYTES:
-        raise LimitError(f"its metadata is over the limit of {quotas.METADATA_BYTES // 1024} KB; shorten it")
+    if size > limits.UPLOAD_METADATA_BYTES:
+        raise LimitError(
+            f"its metadata is over the limit of {limits.UPLOAD_METADATA_BYTES // limits.KB} KB; shorten it"
+        )
     folder, _, name = f"/{path}".rpartition("/")
     if secrets.is_secret(f"{folder}/", name) or secrets.holds_private_key(raw.data):
         raise RefusedError("it is a secret, by its name or because it holds a private key; leave it out")

@@ -7,7 +7,7 @@ import sys
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from daypack.service import quotas
+from daypack import limits
 
 PUBLIC = {"audience": "public"}
 OPEN = {"guide.md": "# Guide\n\nA refund takes five days.\n", "docs/faq.md": "# Questions\n\nRefunds are free.\n"}
@@ -193,8 +193,8 @@ def gauge(server, name):
 
 def test_one_busy_key_gets_429_and_others_are_served(server, make_key, wait_until):
     busy = {"authorization": f"Bearer {make_key()}"}
-    waiting = [begin(server, "/list", 2, **busy) for _ in range(quotas.REQUESTS_A_KEY)]
-    wait_until(lambda: gauge(server, "daypack_requests_in_flight") > quotas.REQUESTS_A_KEY)
+    waiting = [begin(server, "/list", 2, **busy) for _ in range(limits.REQUESTS_A_KEY)]
+    wait_until(lambda: gauge(server, "daypack_requests_in_flight") > limits.REQUESTS_A_KEY)
     turned_away = server.get("/corpora", headers=busy)
     assert (turned_away.status_code, turned_away.headers["Retry-After"]) == (429, "1")
     assert server.get("/corpora", headers={"Authorization": f"Bearer {make_key()}"}).is_success
@@ -204,9 +204,9 @@ def test_one_busy_key_gets_429_and_others_are_served(server, make_key, wait_unti
 
 
 def test_large_bodies_wait_their_turn_and_queries_do_not(server, corpus, wait_until):
-    waiting = [begin(server, f"{corpus.url}/documents", quotas.BODY_BYTES // 4) for _ in range(4)]
-    wait_until(lambda: gauge(server, "daypack_request_body_bytes") == quotas.BODY_BYTES)
-    waiting.append(begin(server, f"{corpus.url}/documents", quotas.BODY_BYTES // 4))
+    waiting = [begin(server, f"{corpus.url}/documents", limits.BODY_BYTES // 4) for _ in range(4)]
+    wait_until(lambda: gauge(server, "daypack_request_body_bytes") == limits.BODY_BYTES)
+    waiting.append(begin(server, f"{corpus.url}/documents", limits.BODY_BYTES // 4))
     turned_away = waiting[-1].getresponse()
     assert (turned_away.status, turned_away.headers["Retry-After"]) == (503, "1")
     assert corpus.call("list").is_success

@@ -11,7 +11,6 @@ from starlette.types import Scope
 
 from daypack import limits
 from daypack.errors import UnavailableError
-from daypack.service import quotas
 from daypack.service.keys import OPERATOR, Key
 
 log = logging.getLogger("daypack")
@@ -51,11 +50,11 @@ class Traffic:
     @contextmanager
     def admitted(self, scope: Scope, key: Key) -> Iterator[None]:
         size = _body_size(scope)
-        if key is not OPERATOR and self._by_key[key.name] >= quotas.REQUESTS_A_KEY:
-            raise CrowdedError(f"this key has {quotas.REQUESTS_A_KEY} requests under way; wait for one to end")
+        if key is not OPERATOR and self._by_key[key.name] >= limits.REQUESTS_A_KEY:
+            raise CrowdedError(f"this key has {limits.REQUESTS_A_KEY} requests under way; wait for one to end")
         # Small calls pass, so that uploads never shut queries out.
-        if size > limits.CALL_BYTES and self._bytes + size > quotas.BODY_BYTES:
-            raise UnavailableError(f"{quotas.BODY_BYTES // limits.MB} MB of requests are under way; try again shortly")
+        if size > limits.CALL_BYTES and self._bytes + size > limits.BODY_BYTES:
+            raise UnavailableError(f"{limits.BODY_BYTES // limits.MB} MB of requests are under way; try again shortly")
         self._by_key[key.name] += 1
         self._bytes += size
         try:
