@@ -18,9 +18,6 @@ if TYPE_CHECKING:
 Opener = Callable[[], Corpus]
 Choice = tuple[str, ...]
 
-# Each set of corpora that is spanned has an index of its own, and callers could ask for every subset.
-SPANS = 32
-
 
 class Corpora:
     """Safe to call from several threads. A corpus given as a function is opened in the background, as a clone needs.
@@ -144,8 +141,8 @@ class Corpora:
         with self._lock:
             future = self._started.get(choice)
             spans = sum(len(other) > 1 for other in self._started)
-            if future is None and 1 < len(choice) < len({*self._held, *self._folders}) and spans >= SPANS:
-                raise LimitError(f"the server spans at most {SPANS} sets of corpora; name one corpus")
+            if future is None and 1 < len(choice) < len({*self._held, *self._folders}) and spans >= limits.SPANS:
+                raise LimitError(f"the server spans at most {limits.SPANS} sets of corpora; name one corpus")
             # A clone that failed, perhaps for want of a network, is tried again.
             if future is None or (future.done() and not _succeeded(future)):
                 future = self._started[choice] = Future()

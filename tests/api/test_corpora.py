@@ -8,7 +8,7 @@ from daypack.service.corpora import Corpora
 
 
 def test_callers_cannot_have_an_index_built_for_every_subset(make_corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr("daypack.service.corpora.SPANS", 2)
+    monkeypatch.setattr("daypack.limits.SPANS", 2)
     held = {name: make_corpus({}, embedder=str(tmp_path)) for name in "abc"}
     pairs = list(combinations(held, 2))
     with contextlib.closing(Corpora(held)) as corpora:
