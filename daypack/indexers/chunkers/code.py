@@ -8,6 +8,7 @@ from bisect import bisect_left
 from time import monotonic, thread_time
 from typing import TYPE_CHECKING
 
+from daypack import limits
 from daypack.indexers.chunkers.definitions import Definition, Scope
 from daypack.indexers.chunkers.grammars import Grammar, language
 from daypack.indexers.chunkers.structure import (
@@ -27,8 +28,7 @@ from daypack.indexers.chunkers.summary import code_summary
 if TYPE_CHECKING:
     from tree_sitter import Node, Tree
 
-# Larger or denser files are generated or minified. A tree takes up to a hundred times its text's memory.
-_LARGEST_PARSED = 2_000_000
+# A file with longer lines than this, on average, is minified.
 _MINIFIED_LINE = 500
 _MINIFIED_FROM = 10_000
 # Error recovery takes quadratic time on some garbage. This much CPU time is over ten times what real code needs.
@@ -77,7 +77,7 @@ def _parse(data: bytes, grammar: Grammar) -> "Tree | None":
     from tree_sitter import Parser
 
     size = len(data)
-    if size > _LARGEST_PARSED or size > max(_MINIFIED_FROM, _MINIFIED_LINE * data.count(b"\n")):
+    if size > limits.PARSED_CODE_BYTES or size > max(_MINIFIED_FROM, _MINIFIED_LINE * data.count(b"\n")):
         return None
     if grammar.blanked:
         data = grammar.blanked.sub(lambda found: found[1].ljust(len(found[0])), data)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from daypack import limits
 from daypack.indexers.chunkers import markup
 from daypack.indexers.chunkers.markup import Block, Heading
 from daypack.indexers.chunkers.structure import (
@@ -28,8 +29,6 @@ _LEAD_IN = 2.0
 _LABEL_BYTES = 80
 # Org allows any number of stars, and a trail is as long as its depth.
 _DEEPEST = 12
-# A larger text is a dump or a word list. Its long paragraphs are cut at lines and stops, which is far cheaper.
-_LARGEST_BY_SENTENCE = 2_000_000
 
 _CARD_HEADINGS_CHARS = 200
 _CARD_OPENING_BYTES = 1200
@@ -92,7 +91,7 @@ def _paragraph_breaks(data: bytes, start: int, end: int) -> Iterator[Break]:
 
 
 def _sentence_breaks(data: bytes, at: int, end: int) -> Iterator[Break]:
-    if end - at <= TARGET // 2 or len(data) > _LARGEST_BY_SENTENCE:
+    if end - at <= TARGET // 2 or len(data) > limits.SENTENCE_CUT_BYTES:
         return
     text = data[at:end].decode(errors="surrogatepass")
     for first, last in sentence_spans(text)[:-1]:

@@ -9,11 +9,6 @@ from typing import Any
 from daypack import limits
 from daypack.text.documents import Metadata
 
-# Metadata is stored and returned with every chunk of its file, so it is bounded, both as written and as expanded.
-_CHARS = 64 * 1024
-# Each alias can double the size of what it names.
-_ALIASES = 12
-
 _YAML = re.compile(r"---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*\r?$", re.DOTALL | re.MULTILINE)
 _TOML = re.compile(r"\+\+\+[ \t]*\r?\n(.*?)^\+\+\+[ \t]*\r?$", re.DOTALL | re.MULTILINE)
 _DECIMAL = re.compile(r"[-+]?(?:0|[1-9]\d*)(?:\.\d+)?")
@@ -21,7 +16,7 @@ _DECIMAL = re.compile(r"[-+]?(?:0|[1-9]\d*)(?:\.\d+)?")
 
 def front_matter(text: str) -> tuple[Metadata, int]:
     """The metadata that opens `text`, and how many lines it takes. Front matter that is broken is ordinary text."""
-    found = _YAML.match(text, 0, _CHARS) or _TOML.match(text, 0, _CHARS)
+    found = _YAML.match(text, 0, limits.FRONT_MATTER_CHARS) or _TOML.match(text, 0, limits.FRONT_MATTER_CHARS)
     if not found:
         return {}, 0
     try:
@@ -46,7 +41,7 @@ def _load_yaml(source: str) -> object:
         for event in yaml.parse(source, _yaml_loader()):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             aliases += isinstance(event, yaml.AliasEvent)
-            if depth > limits.NESTING or aliases > _ALIASES:
+            if depth > limits.NESTING or aliases > limits.YAML_ALIASES:
                 return None
         return yaml.load(source, _yaml_loader())
     except yaml.YAMLError:
@@ -78,7 +73,7 @@ def _yaml_loader() -> Any:
 
 
 def _json_safe(root: object) -> object:
-    room = _CHARS
+    room = limits.FRONT_MATTER_CHARS
 
     def convert(value: object, depth: int) -> object:
         nonlocal room

@@ -4,13 +4,12 @@ import json
 import re
 from typing import Any
 
+from daypack import limits
 from daypack.indexers.readers import markdown
 from daypack.indexers.readers.html import html_to_text
 from daypack.text.decoding import decode
 from daypack.text.documents import Document, Place
 
-# A training log or a dumped array would otherwise outweigh the notebook's own words.
-_OUTPUT_CHARS = 4_000
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{400,}=*")
 
 
@@ -29,8 +28,8 @@ def _cell(cell: dict[str, Any], language: str) -> str:
     if cell.get("cell_type") != "code":
         return source
     outputs = markdown.join(map(_output, cell.get("outputs") or []))
-    if len(outputs) > _OUTPUT_CHARS:
-        outputs = f"{outputs[:_OUTPUT_CHARS]}\n[{len(outputs) - _OUTPUT_CHARS:,} more characters of output]"
+    if (over := len(outputs) - limits.NOTEBOOK_OUTPUT_CHARS) > 0:
+        outputs = f"{outputs[: limits.NOTEBOOK_OUTPUT_CHARS]}\n[{over:,} more characters of output]"
     return markdown.join([markdown.code(source, language), markdown.code(outputs, "output")])
 
 

@@ -18,7 +18,6 @@ from daypack.text.documents import Document, Place
 
 # A repository holds icons by the thousand, and none is worth a run of Tesseract.
 _SMALLEST_SIDE = 200
-_LARGEST_PIXELS = 80_000_000
 # Named, because Pillow goes by content and would hand a PostScript file to Ghostscript.
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
 
@@ -41,8 +40,8 @@ def extract(data: bytes) -> Document:
 
 def recognise(image: Any) -> str:
     """The words in a Pillow image, in every language whose Tesseract data is installed."""
-    if image.width * image.height > _LARGEST_PIXELS:
-        raise UnreadableError(f"too large: an image of more than {_LARGEST_PIXELS:,} pixels")
+    if image.width * image.height > limits.IMAGE_PIXELS:
+        raise UnreadableError(f"too large: an image of more than {limits.IMAGE_PIXELS:,} pixels")
     # There is already a worker for each core.
     os.environ.setdefault("OMP_THREAD_LIMIT", "1")
     languages = sorted(set(tesseract.get_languages()) - {"osd", "equ"})
