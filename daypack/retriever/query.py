@@ -6,12 +6,11 @@ from itertools import pairwise
 
 from msgspec import Struct
 
+from daypack import limits
 from daypack.retriever.weights import Weights
 from daypack.text.languages import language_of
-from daypack.text.terms import FILLER, SINGLY, IN_THREES, terms, whole, words
+from daypack.text.terms import FILLER, IN_THREES, SINGLY, terms, whole, words
 
-# A longer query, such as a pasted page, is searched by its first terms.
-_MOST_TERMS = 200
 # A stem from a language that the query is probably not in.
 _OTHER_STEM = 0.5
 # One letter or syllable; or two of a script that is indexed in threes.
@@ -47,14 +46,14 @@ def analyse(text: str, languages: Sequence[str], weights: Weights) -> Query:
     language = language_of(text)
     if language not in languages and text.isascii():
         language = "en"
-    written = words(text)[:_MOST_TERMS]
+    written = words(text)[: limits.QUERY_TERMS]
     telling = [word for word in written if word.lower() not in FILLER or (word.isupper() and len(word) > 1)]
     asked = " ".join(telling or written)
     likely = [language if language in languages else next(iter(languages), "en"), *languages[:1]]
-    own = tuple(dict.fromkeys(terms(asked, likely[0])))[:_MOST_TERMS]
+    own = tuple(dict.fromkeys(terms(asked, likely[0])))[: limits.QUERY_TERMS]
     weighted = dict.fromkeys(own, 1.0)
     for other in languages:
-        for term in terms(asked, other)[:_MOST_TERMS] if other != likely[0] else ():
+        for term in terms(asked, other)[: limits.QUERY_TERMS] if other != likely[0] else ():
             weighted.setdefault(term, 1.0 if other in likely else _OTHER_STEM)
     plain = [word.lower() for word in telling if word.isascii() and word.isalpha()]
     for first, second in pairwise(plain if weights.pairs else ()):
