@@ -27,8 +27,6 @@ from daypack.store.records import POSITION_BITS, Entry, FileRecord, Layer, Vecto
 _ATTEMPTS = 4
 # How long to wait for a writer that took a path over, before taking it back.
 _RIVAL_SECONDS = limits.LOCK_SECONDS / _ATTEMPTS
-# Every replica holds every record in memory.
-_METADATA_BYTES = limits.MB
 
 
 class Origin(Struct, frozen=True):
@@ -226,9 +224,8 @@ def _version_point(record: FileRecord, mark: int) -> models.PointStruct:
 
 
 def _bounded(entry: Entry) -> Entry:
-    if len(json.encode(entry.record.metadata)) <= _METADATA_BYTES:
+    if len(json.encode(entry.record.metadata)) <= limits.STORED_METADATA_BYTES:
         return entry
-    reason = (
-        f"its metadata is over this store's limit of {_METADATA_BYTES // limits.MB} MB a file; move it into the text"
-    )
+    most = limits.STORED_METADATA_BYTES // limits.MB
+    reason = f"its metadata is over this store's limit of {most} MB a file; move it into the text"
     return Entry(record=FileRecord(path=entry.record.path, stamp=entry.record.stamp, skipped=reason))
