@@ -7,17 +7,16 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import filelock
 import xxhash
 
 from daypack import limits
+from daypack.disk import locked
 from daypack.errors import InputError, NotFoundError, UnavailableError
 from daypack.indexers.sources.folder import Folder
 from daypack.indexers.sources.source import Policy
 
 _PROTOCOLS = ("https", "http", "ssh", "git", "file")
 _REF = re.compile(r"\w[\w./+@-]*")
-_CLONE_SECONDS = 1800
 # With a copy at hand, a host that does not answer must not hold up a command for long.
 _UPDATE_SECONDS = 20
 # Set by git for its hooks; they would point our commands at the user's own repository.
@@ -39,10 +38,8 @@ def open_remote(url: str, ref: str | None, policy: Policy, home: Path) -> Folder
     clone = home / "clones" / f"{name}-{xxhash.xxh3_64_hexdigest(key.encode(errors='replace'))}"
     try:
         clone.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with filelock.FileLock(f"{clone}.lock", timeout=limits.LOCK_SECONDS):
+        with locked(Path(f"{clone}.lock"), f"cloning {public}"):
             _update(clone, public, credentials, ref)
-    except filelock.Timeout:
-        raise UnavailableError(f"another process is still cloning {public}; try again when it is done") from None
     except OSError as error:
         raise UnavailableError(f"cannot clone {public}: {error}; check that git and DAYPACK_HOME are usable") from None
     folder = Folder(clone.resolve(), policy, home)
@@ -72,7 +69,7 @@ def _update(clone: Path, url: str, credentials: str, ref: str) -> None:
         if not had_copy:
             _git(clone, url, "init", "--quiet", "--template=")
         fetch = ("fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", url, ref)
-        _git(clone, url, *fetch, credentials=credentials, seconds=_UPDATE_SECONDS if had_copy else _CLONE_SECONDS)
+        _git(clone, url, *fetch, credentials=credentials, seconds=_UPDATE_SECONDS if had_copy else limits.CLONE_SECONDS)
     except (UnavailableError, NotFoundError) as error:
         if not had_copy:
             shutil.rmtree(clone, ignore_errors=True)
@@ -84,7 +81,7 @@ def _update(clone: Path, url: str, credentials: str, ref: str) -> None:
     whole.touch()
 
 
-def _git(clone: Path, url: str, *arguments: str, credentials: str = "", seconds: int = _CLONE_SECONDS) -> None:
+def _git(clone: Path, url: str, *arguments: str, credentials: str = "", seconds: int = limits.CLONE_SECONDS) -> None:
     environment = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
     environment |= {
         "GIT_TERMINAL_PROMPT": "0",
