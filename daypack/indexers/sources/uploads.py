@@ -11,17 +11,15 @@ import os
 import threading
 import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import accumulate, pairwise
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from msgspec import DecodeError, Struct, json
 from msgspec.structs import replace
 
-from daypack import limits
-from daypack.disk import sync_folder, write_atomically
-from daypack.errors import UnavailableError, UnreadableError
+from daypack.disk import locked, remove_drafts, sync_folder, write_atomically
+from daypack.errors import UnreadableError
 from daypack.indexers.sources.paths import clean_path, is_unicode, missing
 from daypack.indexers.sources.source import Listing
 from daypack.indexers.sources.stamps import settled_stamp
@@ -70,7 +68,6 @@ class _Change(Struct, frozen=True):
 class Uploads:
     def __init__(self, folder: Path, name: str) -> None:
         self.name, self.key, self.folder = name, f"uploads:{folder.name}", folder
-        self._writer = FileLock(folder.with_suffix(".lock"), timeout=limits.LOCK_SECONDS)
         self._lock = threading.Lock()
         self._seen: _Change | None = None
         # File name to the file's own stamp, then the document's path and stamp. A damaged one has no stamp.
@@ -143,14 +140,9 @@ class Uploads:
         """True of a damaged document too."""
         return self._file(path).exists()
 
-    @contextmanager
-    def hold(self) -> Iterator[None]:
+    def hold(self) -> AbstractContextManager[None]:
         """No other thread or process changes a document meanwhile."""
-        try:
-            with self._writer:
-                yield
-        except Timeout:
-            raise UnavailableError("another request has been writing this corpus for minutes; try again") from None
+        return locked(self.folder.with_suffix(".lock"), "writing this corpus")
 
     @property
     def interrupted(self) -> bool:
@@ -163,8 +155,7 @@ class Uploads:
         with self.hold():
             last = self._change()
             if last and not last.done:
-                for draft in self.folder.glob(".*.draft"):
-                    draft.unlink()
+                remove_drafts(self.folder)
             # From the clock, so that a lost record cannot bring back a number that a reader has seen.
             serial = last.serial + 1 if last else time.time_ns()
             change = _Change(serial, tuple(self._file(path).name for path in paths), False)
