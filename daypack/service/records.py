@@ -5,11 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from filelock import FileLock, Timeout
 from msgspec import DecodeError, Struct, json
 
-from daypack import limits
-from daypack.disk import write_atomically
+from daypack.disk import locked, write_atomically
 from daypack.errors import UnavailableError
 
 
@@ -23,7 +21,6 @@ Record = TypeVar("Record", bound=Versioned)
 class RecordFile(Generic[Record]):
     def __init__(self, path: Path, kind: type[Record]) -> None:
         self._path, self._kind = path, kind
-        self._lock = FileLock(path.with_suffix(".lock"), timeout=limits.LOCK_SECONDS)
         self._last: tuple[bytes, Record] | None = None
 
     def read(self) -> Record | None:
@@ -45,11 +42,8 @@ class RecordFile(Generic[Record]):
     def editing(self) -> Iterator[Record]:
         """The record as it is. No other process writes it until the block ends."""
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        try:
-            with self._lock:
-                yield self.read() or self._kind()
-        except Timeout:
-            raise UnavailableError(f"another process has been writing {self._path.name} for minutes; retry") from None
+        with locked(self._path.with_suffix(".lock"), f"writing {self._path.name}"):
+            yield self.read() or self._kind()
 
     def write(self, record: Record) -> None:
         write_atomically(self._path, json.format(json.encode(record)) + b"\n")
