@@ -7,7 +7,7 @@ After a crash between them the marked files are indexed again, and postings that
 import shutil
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import wraps
 from pathlib import Path
 from threading import RLock
@@ -15,8 +15,7 @@ from typing import ParamSpec, TypeVar
 
 from msgspec.structs import replace
 
-from daypack import limits
-from daypack.errors import UnavailableError
+from daypack.disk import locked, unusable, write_atomically
 from daypack.store import records
 from daypack.store.layers import VectorLayer
 from daypack.store.postings import Postings
@@ -45,8 +44,7 @@ def _translated(method: Callable[Arguments, Result]) -> Callable[Arguments, Resu
                 raise
             cause = " ".join(str(error).split())
             if isinstance(error, OSError) or any(sign in cause for sign in _NO_ROOM + _NO_RIGHT):
-                remedy = "free some space, or set DAYPACK_HOME to a folder that you can write to"
-                raise UnavailableError(f"cannot use the index ({cause}); {remedy}") from error
+                raise unusable("the index", cause) from error
             raise DamagedError(f"the index is damaged ({cause}); run the command again to rebuild it") from error
 
     return guarded
@@ -77,16 +75,9 @@ class EmbeddedStore:
         # so that a slow indexer cannot bring a document back, and a removal leaves no byte of the file behind.
         self.current_stamp: Callable[[str], str | None] | None = None
 
-    @contextmanager
-    def _exclusive(self) -> Iterator[None]:
-        from filelock import FileLock, Timeout
-
+    def _exclusive(self) -> AbstractContextManager[None]:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        try:
-            with FileLock(self.folder / "lock", timeout=limits.LOCK_SECONDS, is_singleton=True, poll_interval=0.005):
-                yield
-        except Timeout:
-            raise UnavailableError("another process has been writing this index for minutes; try again") from None
+        return locked(self.folder / "lock", "writing this index")
 
     def _named_build(self) -> bytes:
         try:
@@ -109,8 +100,6 @@ class EmbeddedStore:
 
     def _start_afresh(self) -> bytes:
         from secrets import token_hex
-
-        from daypack.disk import write_atomically
 
         for old in self.folder.glob("format-*"):
             old.unlink()
