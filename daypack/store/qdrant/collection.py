@@ -7,6 +7,7 @@ from qdrant_client import models
 
 from daypack import limits
 from daypack.errors import UnavailableError
+from daypack.models.batches import batches
 from daypack.store.qdrant.connection import Connection
 
 Item = TypeVar("Item")
@@ -104,17 +105,7 @@ def _applied(*results: models.UpdateResult) -> None:
 
 
 def _batches(items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
-    batch: list[Item] = []
-    total = 0
-    for item in items:
-        size = size_of(item)
-        if batch and (total + size > _REQUEST_BYTES or len(batch) == _REQUEST_POINTS):
-            yield batch
-            batch, total = [], 0
-        batch.append(item)
-        total += size
-    if batch:
-        yield batch
+    return batches(items, size_of, _REQUEST_POINTS, _REQUEST_BYTES)
 
 
 def _point_bytes(point: models.PointStruct) -> int:
