@@ -63,21 +63,24 @@ def _plain_type(field: dict[str, Any]) -> dict[str, Any]:
 
 def anthropic_tools() -> list[dict[str, Any]]:
     """For `tools=` of the Messages API."""
-    return _shaped("input_schema")
+    return _shaped("anthropic")
 
 
 def openai_chat_tools() -> list[dict[str, Any]]:
     """For `tools=` of Chat Completions."""
-    return [{"type": "function", "function": function} for function in _shaped("parameters")]
+    return _shaped("chat")
 
 
 def openai_responses_tools() -> list[dict[str, Any]]:
     """For `tools=` of the Responses API, whose strict mode would make every argument required."""
-    return [{"type": "function", **function, "strict": False} for function in _shaped("parameters")]
+    return _shaped("responses")
 
 
-def _shaped(key: str) -> list[dict[str, Any]]:
-    return [{"name": each.name, "description": each.description, key: deepcopy(each.schema)} for each in definitions()]
+def _shaped(api: str) -> list[dict[str, Any]]:
+    from daypack.window.shapes import SHAPES, shape
+
+    tools = (shape.Definition(each.name, each.description, deepcopy(each.schema)) for each in definitions())
+    return list(map(SHAPES[api].definition, tools))
 
 
 def run_call(corpus: Corpus, call: Any) -> dict[str, Any]:
