@@ -47,8 +47,7 @@ def _source(hit: Hit) -> str:
 
 
 def _title(hit: Hit) -> str:
-    places = {"page": hit.page, "slide": hit.slide, "sheet": hit.sheet, "cell": hit.cell}
-    place = "".join(f", {name} {value}" for name, value in places.items() if value is not None)
+    place = "".join(f", {name} {value}" for name, value in hit.places.items())
     title = str(hit.metadata.get("title") or "").strip() or hit.path
     trail = " > ".join(dict.fromkeys(filter(None, [title, *hit.section.split(" > ")])))
     return well_formed(trail[:_TITLE_CHARS] + place)

@@ -38,6 +38,11 @@ class Hit(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # Each signal's share of the score, when `explain` was asked for.
     signals: dict[str, float] | None = None
 
+    @property
+    def places(self) -> dict[str, int | str]:
+        """Those of its page, slide, sheet and cell that apply."""
+        return {name: at for name in Place.__struct_fields__ if (at := getattr(self, name)) is not None}
+
 
 class Ranked(Struct, frozen=True, kw_only=True):
     """A chunk with its score: what ranking hands to packing."""

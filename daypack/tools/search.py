@@ -115,7 +115,7 @@ def render(request: SearchRequest, result: SearchResult) -> str:
     lines = [*lines, *(_VERDICTS[result.match] if result.hits else ["No hits; try other words, or `grep`."])]
     for hit in result.hits:
         span = f"{hit.start_line}-{hit.end_line}" if hit.end_line > hit.start_line else f"{hit.start_line}"
-        places = [f"{name} {at}" for name in ("page", "slide", "sheet", "cell") if (at := getattr(hit, name))]
+        places = [f"{name} {at}" for name, at in hit.places.items()]
         about = ", ".join([*places, *["extracted"] * hit.extracted, *filter(None, [hit.section])])
         lines.append(f"{one_line(hit.path)}:{span}  {one_line(about)}".rstrip())
         if hit.signals is not None:

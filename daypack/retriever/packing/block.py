@@ -85,9 +85,8 @@ def _join_within_lines(pieces: Iterable[Piece]) -> Iterator[tuple[Hit, str]]:
 
 
 def _position(hit: Hit, section: str) -> str:
-    places = {"page": hit.page, "slide": hit.slide, "sheet": hit.sheet, "cell": hit.cell}
     lines = f"{hit.start_line}-{hit.end_line}" if hit.end_line != hit.start_line else str(hit.start_line)
-    text = "".join(_attribute(name, str(value)) for name, value in places.items() if value is not None)
+    text = "".join(_attribute(name, str(value)) for name, value in hit.places.items())
     text += f' lines="{lines}"'
     if hit.section != section:
         trail = hit.section.split(" > ")
