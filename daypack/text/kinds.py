@@ -2,12 +2,14 @@
 
 from daypack.text.documents import Kind
 
-_PROSE = frozenset(
-    "md markdown mdown mkd mdx qmd rmd rst rest txt text adoc asciidoc asc org tex texi pod rdoc textile wiki "  # noqa: SIM905
+MARKDOWN = frozenset({"md", "markdown", "mdown", "mkd", "mdx", "qmd", "rmd"})
+TABLES = frozenset({"csv", "tsv", "psv", "tab"})
+_PROSE = MARKDOWN | frozenset(
+    "rst rest txt text adoc asciidoc asc org tex texi pod rdoc textile wiki "  # noqa: SIM905
     "html htm xhtml pdf doc docx ppt pptx odt odp rtf epub eml msg mbox srt vtt png jpg jpeg tif tiff".split()
 )
-_DATA = frozenset(
-    "csv tsv psv tab xls xlsx xlsm xlsb ods json jsonl ndjson jsonc json5 geojson yaml yml toml ini cfg conf "  # noqa: SIM905
+_DATA = TABLES | frozenset(
+    "xls xlsx xlsm xlsb ods json jsonl ndjson jsonc json5 geojson yaml yml toml ini cfg conf "  # noqa: SIM905
     "properties env xml plist svg lock sum log dat map po".split()
 )
 _CODE_NAMES = frozenset(

@@ -17,7 +17,7 @@ from daypack.indexers.chunkers.prose import prose_structure
 from daypack.indexers.chunkers.structure import NAME_CHARS, TARGET, Span, Structure, one_line, text_of, visible_from
 from daypack.indexers.chunkers.tables import table_structure
 from daypack.text.documents import Chunk, Cut, Document, Kind, Symbol
-from daypack.text.kinds import extension_of, kind_of
+from daypack.text.kinds import MARKDOWN, TABLES, extension_of, kind_of
 
 __all__ = ["cut"]
 
@@ -26,9 +26,8 @@ _CARD_BYTES = 560
 _PREFIX_TRAIL_CHARS = 240
 _PREFIX_HEADER_CHARS = 160
 
-_TABLES = frozenset({"csv", "tsv", "psv", "tab"})
 _SCANNERS: dict[str, markup.Scanner] = {
-    **dict.fromkeys(("md", "markdown", "mdown", "mkd", "mdx", "qmd", "rmd"), markup.scan_markdown),
+    **dict.fromkeys(MARKDOWN, markup.scan_markdown),
     **dict.fromkeys(("adoc", "asciidoc"), markup.scan_asciidoc),
     **dict.fromkeys(("txt", "text", "rst", "rest"), markup.scan_underlined),
     "org": markup.scan_org,
@@ -90,7 +89,7 @@ def _structure(
     document: Document, data: bytes, part_starts: Sequence[int], syntax: str | None, grammars: bool
 ) -> tuple[Kind, Structure]:
     kind, extension = kind_of(document.path), extension_of(document.path)
-    if syntax == "table" or (syntax is None and extension in _TABLES):
+    if syntax == "table" or (syntax is None and extension in TABLES):
         return "data", table_structure(data, part_starts)
     if syntax == "markdown":
         # A workbook or a notebook arrives as Markdown, and is still trimmed by row or by line.

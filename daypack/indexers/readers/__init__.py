@@ -10,15 +10,14 @@ from daypack.indexers.readers.front_matter import front_matter
 from daypack.indexers.sources.secrets import holds_private_key
 from daypack.text.decoding import decode
 from daypack.text.documents import Document, Raw, Readable
-from daypack.text.kinds import extension_of
+from daypack.text.kinds import MARKDOWN, extension_of
 
 __all__ = ["is_extracted", "read", "reader_version"]
 
 _HTML = frozenset({"html", "htm", "xhtml"})
 _TABLES = frozenset({"csv", "tsv", "psv"})
-_MARKDOWN = frozenset({"md", "markdown", "mdown", "mkd", "mdx", "qmd", "rmd"})
 # A YAML file also opens with "---", but that is its content.
-_WITH_FRONT_MATTER = _HTML | _MARKDOWN | {"txt", "rst", "adoc", "asciidoc", "org"}
+_WITH_FRONT_MATTER = _HTML | MARKDOWN | {"txt", "rst", "adoc", "asciidoc", "org"}
 # Less base64 than this is an example in the prose, and is left there.
 _PICTURE_CHARS = 1_000
 
@@ -53,7 +52,7 @@ def _read_text(raw: Raw) -> Document:
 
         title, readable = read_html("\n" * skipped_lines + text.split("\n", skipped_lines)[-1])
         return Document(path=raw.path, text=text, title=title, metadata=metadata, readable=readable)
-    if extension in _MARKDOWN and ";base64," in text:
+    if extension in MARKDOWN and ";base64," in text:
         return Document(path=raw.path, text=text, metadata=metadata, readable=_without_pictures(text))
     return Document(path=raw.path, text=text, metadata=metadata, syntax="table" if extension in _TABLES else None)
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from daypack.retriever.packing.statements import statement_starts
 from daypack.text.hits import Ranked
-from daypack.text.kinds import extension_of
+from daypack.text.kinds import TABLES, extension_of
 from daypack.text.sentences import sentence_spans
 
 BYTES_A_TOKEN = 4.5
@@ -247,7 +247,7 @@ def _tie_rows(units: Sequence[Unit]) -> None:
     """Give each row its table's header. The header alone says nothing, so it needs the first row."""
     item = units[0].item
     header = item.chunk.header
-    if extension_of(item.path) in ("csv", "tsv", "psv", "tab") or (header and not header.lstrip().startswith("|")):
+    if extension_of(item.path) in TABLES or (header and not header.lstrip().startswith("|")):
         for unit in units:
             if not header and len(_CELL.findall(unit.text)) > 1:
                 header, unit.heading, unit.needs = unit.text.strip(), True, (unit.after,) if unit.after else ()
