@@ -46,16 +46,19 @@ async def read_bytes(request: Request, limit: int = limits.REQUEST_BYTES) -> byt
 
 async def read_object(request: Request, limit: int = limits.REQUEST_BYTES) -> dict[str, Any]:
     """The body as a JSON object. No body counts as `{}`."""
-    return _decode(await read_bytes(request, limit) or b"{}")
+    body: dict[str, Any] = decoded(
+        await read_bytes(request, limit) or b"{}", dict[str, Any], "send one JSON object in UTF-8"
+    )
+    return body
 
 
-def _decode(body: bytes | bytearray) -> dict[str, Any]:
+def decoded(data: str | bytes | bytearray, kind: Any, remedy: str) -> Any:
     try:
-        return msgspec.json.decode(body, type=dict[str, Any])
+        return msgspec.json.decode(data, type=kind)
     except RecursionError:
-        raise InputError(f"the body nests more than {limits.NESTING} levels deep; flatten it") from None
+        raise InputError(f"the JSON nests more than {limits.NESTING} levels deep; flatten it") from None
     except (msgspec.DecodeError, UnicodeError) as error:
-        raise InputError(f"cannot read the body ({error}); send one JSON object in UTF-8") from None
+        raise InputError(f"cannot read the JSON ({error}); {remedy}") from None
 
 
 def respond(value: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:

@@ -10,7 +10,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from daypack import limits
-from daypack.api.http.bodies import read_bytes, read_parts
+from daypack.api.http.bodies import decoded, read_bytes, read_parts
 from daypack.api.threads import in_writer_thread
 from daypack.errors import InputError, LimitError
 from daypack.text.documents import Metadata, Raw
@@ -58,23 +58,14 @@ async def read_documents(request: Request) -> list[Raw]:
 
 
 def read_metadata(given: str | None) -> Metadata:
-    metadata: Metadata = _decoded(given or "{}", Metadata, "`metadata` is one JSON object")
+    metadata: Metadata = decoded(given or "{}", Metadata, "`metadata` is one JSON object")
     return metadata
 
 
 def _from_json(body: bytearray) -> list[Raw]:
-    fields = _decoded(body, dict[str, msgspec.Raw], _SHAPE)
-    given = _decoded(body, Batch, _SHAPE).documents if "documents" in fields else [_decoded(body, Upload, _SHAPE)]
+    fields = decoded(body, dict[str, msgspec.Raw], _SHAPE)
+    given = decoded(body, Batch, _SHAPE).documents if "documents" in fields else [decoded(body, Upload, _SHAPE)]
     return list(map(_raw, given))
-
-
-def _decoded(data: str | bytearray, kind: Any, remedy: str) -> Any:
-    try:
-        return msgspec.json.decode(data, type=kind)
-    except RecursionError:
-        raise InputError(f"the JSON nests more than {limits.NESTING} levels deep; flatten it") from None
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise InputError(f"cannot read the JSON ({error}); {remedy}") from None
 
 
 def _raw(upload: Upload) -> Raw:
