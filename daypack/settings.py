@@ -25,7 +25,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             for name in cls.__struct_fields__
             if (value := given.get(name) or os.environ.get(f"DAYPACK_{name.upper()}"))
         }
-        home = Path(chosen.pop("home", None) or _default_home()).expanduser().absolute()
+        home = Path(chosen.pop("home", "") or _default_home()).expanduser().absolute()
         return cls(home=home, **chosen)
 
 
