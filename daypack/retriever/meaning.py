@@ -13,6 +13,8 @@ from daypack.store.records import POSITION_BITS, POSITIONS, Layer, Store, Vector
 _CACHED_DEPTH = 60
 # A few cosines that lie close together are not stretched over the whole scale.
 _LEAST_SPAN = 0.07
+# A document of up to this many chunks is fully described by its card.
+_CARD_CHUNKS = 2
 
 
 def score_meaning(
@@ -45,6 +47,8 @@ def score_meaning(
         texts = _texts(store, layer, list(islice(absent, _CACHED_DEPTH)))
         cosines |= _on_demand(texts, vector, cache, allowance)
         values = _scaled(cosines, wanted) if cosines else {}
+        if layer == "file_vectors":
+            values = {key: 0.5 + _trust(scores, key) * (value - 0.5) for key, value in values.items()}
         scores.add(layer, values, getattr(weights, layer), whole_file=layer == "file_vectors")
         if layer == "chunk_vectors":
             scores.add("near_vectors", beside(values, scores), weights.near_vectors)
@@ -54,6 +58,12 @@ def score_meaning(
 
 def _known(scores: Scores, key: int) -> bool:
     return key >> POSITION_BITS in scores.files
+
+
+def _trust(scores: Scores, key: int) -> float:
+    """How well a file's card stands for it. Code's lists its names, but a long document's holds only its opening."""
+    record = scores.files[key >> POSITION_BITS]
+    return min(1.0, _CARD_CHUNKS / record.chunks) if record.kind == "prose" else 1.0
 
 
 def _embeddable(scores: Scores, key: int, cache: VectorCache) -> bool:

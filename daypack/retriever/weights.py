@@ -31,14 +31,14 @@ class Weights(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     # BM25 rewards one term repeated; prose that answers has most of the terms.
     overlap: Weight = 0.5
     # The query's terms side by side.
-    order: Weight = 0.5
+    order: Weight = 0.75
 
     chunk_vectors: Weight = 1.0
     # As `neighbours`, by meaning.
     near_vectors: Weight = 0.4
     file_vectors: Weight = 0.8
     # Blended, since the cross-encoder's order alone is worse than the fused one.
-    rerank: Weight = 1.0
+    rerank: Weight = 1.5
     # On code it only settles ties, and only at `thorough`.
     rerank_code: Weight = 0.2
 

@@ -51,11 +51,11 @@ def test_a_floor_sets_the_exit_status(evaluate):
 
 def test_a_weight_reaches_the_ranking_and_gets_an_interval(evaluate):
     question = {"query": "kettle sourdough proves overnight", "relevant": ["kettle.md"]}
-    options = ["-k", "1", "--set", "weights.path=0", "--compare", "order=relevance"]
+    options = ["-k", "1", "--set", "weights.named=0", "--compare", "order=relevance"]
     _, output, _ = evaluate([question] * 10, *options, "--json")
     same = json.loads(output)["differences"]["order=relevance"]["ndcg@1"]
     assert same == {"mean": 0, "low": 0, "high": 0}
-    options[-1] = "weights.path=100"
+    options[-1] = "weights.named=100"
     _, output, _ = evaluate([question] * 10, *options)
     assert "+1.000 [+1.000, +1.000] *" in output
 
