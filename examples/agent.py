@@ -1,6 +1,6 @@
 """An agent that answers questions about a folder and keeps its window lean.
 
-pip install 'daypack[llm]'
+pip install '.[llm]'
 ANTHROPIC_API_KEY=... python examples/agent.py path/to/repo "How are retries configured?"
 """
 

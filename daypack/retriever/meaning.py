@@ -36,9 +36,11 @@ def score_meaning(
     scores.admit(keys)
     file_keys = [key for key in seen | near_files if _known(scores, key)]
     best = None
+    # A card that counts for little is not worth a query's time, which then goes to one more chunk.
+    spare = sum(_trust(scores, key) < 0.5 for key in file_keys[: weights.demand_files])
     layers: tuple[tuple[Layer, list[int], int], ...] = (
-        ("file_vectors", file_keys, weights.demand_files),
-        ("chunk_vectors", keys, weights.demand_chunks),
+        ("file_vectors", sorted(file_keys, key=lambda key: _trust(scores, key) < 0.5), weights.demand_files - spare),
+        ("chunk_vectors", keys, weights.demand_chunks + spare),
     )
     for layer, wanted, allowance in layers:
         cosines = store.cosines(layer, vector, wanted)

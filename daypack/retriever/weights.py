@@ -16,6 +16,8 @@ class Weights(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     text: Weight = 1.0
     # A chunk in a file that is about the query beats a passing mention.
     file: Weight = 0.7
+    # In other languages, where no default model speaks for the whole file, it also takes the share of `file_vectors`.
+    foreign_file: Weight = 1.5
     # An answer often lies just beside the words that lead to it.
     neighbours: Weight = 0.15
     # Code is named for what it does. In prose these three only count the headings a second time, so it has none.

@@ -22,7 +22,7 @@ def score_words(
     scores: Scores, query: Query, store: Store, files: Set[int] | None, depth: int, weights: Weights
 ) -> None:
     for field in FILE_FIELDS:
-        if weight := getattr(weights, field):
+        if weight := weights.foreign_file if field == "file" and query.language != "en" else getattr(weights, field):
             scores.add_scaled(field, store.match(field, query.terms, files, depth // 2), weight, whole_file=True)
     scores.add("named", _named(scores, query), weights.named, whole_file=True)
     text = store.match("text", query.terms, files, depth)

@@ -300,5 +300,5 @@ def test_a_bad_setting_is_named_and_no_secret_is_repeated(server, settings, mess
 
 def test_without_the_extra_the_error_says_how_to_get_it(server, monkeypatch, make_folder):
     monkeypatch.setitem(sys.modules, "qdrant_client", None)
-    with pytest.raises(InputError, match=r"pip install 'daypack\[qdrant\]'"):
+    with pytest.raises(InputError, match=r"pip install '.\[qdrant\]'"):
         Corpus.open(make_folder({}), store=server.url)
