@@ -11,7 +11,7 @@ from daypack import limits
 from daypack.errors import UnavailableError
 
 # Enough that calls which wait for an index do not hold up `read`; few enough that the loop gets its turn at the GIL.
-THREADS = 16
+THREADS = 6
 # Writers wait for each other's locks, so they have threads of their own and never hold up a query.
 WRITER_THREADS = 4
 

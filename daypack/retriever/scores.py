@@ -1,6 +1,7 @@
 """The candidates of one query, and what each signal gives them."""
 
 from collections.abc import Callable, Iterable, Mapping
+from operator import itemgetter
 
 from daypack.store.records import POSITION_BITS, POSITIONS, Catalog, FileRecord
 
@@ -13,15 +14,19 @@ class Scores:
         # Each chunk's own points, and each file's, which all of its chunks share.
         self._chunks: dict[int, float] = {}
         self._whole: dict[int, float] = {}
+        self._totals: dict[int, float] | None = None
         self._signals: dict[str, tuple[Mapping[int, float], float, bool]] = {}
 
     def admit(self, keys: Iterable[int]) -> None:
+        self._totals = None
         for key in keys:
             self._chunks.setdefault(key, 0.0)
 
     def add(self, signal: str, values: Mapping[int, float], weight: float, whole_file: bool = False) -> None:
         """Give each key `weight` times its value. Chunks named here become candidates."""
-        self._signals[signal] = (values, weight, whole_file)
+        if not values:
+            return
+        self._signals[signal], self._totals = (values, weight, whole_file), None
         points = self._whole if whole_file else self._chunks
         for key, value in values.items():
             points[key] = points.get(key, 0.0) + weight * value
@@ -38,6 +43,8 @@ class Scores:
 
     def totals(self) -> dict[int, float]:
         """Key to score for each candidate that the catalog knows, best first."""
+        if self._totals is not None:
+            return self._totals
         priors, whole, totals = self._priors, self._whole, {}
         for key, points in self._chunks.items():
             file = key >> POSITION_BITS
@@ -45,7 +52,8 @@ class Scores:
                 prior = priors[file] = self._prior(self.files[file]) if file in self.files else 0.0
             if prior:
                 totals[key] = prior * (points + whole.get(key & ~POSITIONS, 0.0))
-        return {key: totals[key] for key in sorted(totals, key=totals.__getitem__, reverse=True)}
+        self._totals = dict(sorted(totals.items(), key=itemgetter(1), reverse=True))
+        return self._totals
 
     def shares(self, key: int, score: float) -> dict[str, float]:
         """What each signal gave. `penalty` is the rest: the kind of file, and better hits in the same file."""

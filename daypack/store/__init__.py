@@ -63,4 +63,6 @@ def _check_qdrant(settings: Settings) -> None:
     if not settings.store.startswith(("http://", "https://", "qdrant:")):
         raise InputError("unknown store; DAYPACK_STORE is a Qdrant URL (http:// or https://), qdrant:FOLDER, or unset")
     if find_spec("qdrant_client") is None:
-        raise InputError("DAYPACK_STORE names Qdrant, whose client is not installed; run pip install '.[qdrant]' in a clone")
+        raise InputError(
+            "DAYPACK_STORE names Qdrant, whose client is not installed; run pip install '.[qdrant]' in a clone"
+        )

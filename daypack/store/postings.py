@@ -1,7 +1,9 @@
 """BM25 over one kind of item (chunks or files), in a Tantivy index that holds terms and keys only."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
+from operator import itemgetter
 from pathlib import Path
+from typing import cast
 
 from msgspec import json
 from tantivy import Document, FieldType, Index, Occur, Query, SchemaBuilder
@@ -86,7 +88,7 @@ class Postings:
         searcher = self._searcher
         hits = searcher.search(query, limit, count=False).hits
         keys = searcher.fast_field_values("key", [address for _, address in hits])
-        return {key: score for key, (score, _) in zip(keys, hits, strict=True) if isinstance(key, int)}
+        return dict(zip(cast("list[int]", keys), map(itemgetter(0), hits), strict=True))
 
     def _within(self, files: Set[int]) -> Query:
         # One query asks several fields with the same filter, and a large one is slow to build.
