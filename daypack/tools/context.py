@@ -45,8 +45,12 @@ class Selection:
 
     @property
     def notes(self) -> list[str]:
-        """Without this, a misspelt glob reads as a query that found nothing."""
-        return ["no file passes the filters"] if self.filtered and not self.records else []
+        """Without this, a misspelt glob or a sweeping ignore rule reads as a query that found nothing."""
+        if self.records:
+            return []
+        if self.filtered:
+            return ["no file passes the filters"]
+        return ["no file is visible: the source is empty, or its ignore rules hide all of it (see --allow-ignored)"]
 
 
 @dataclass(frozen=True)

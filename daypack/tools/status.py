@@ -31,9 +31,10 @@ class Status(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def status(context: Context, notes: Sequence[str] = ()) -> Status:
-    records, indexer = context.select().records, context.indexer
+    selection, indexer = context.select(), context.indexer
+    records = selection.records
     reasons = {record.path: record.skipped for record in records if record.skipped}
-    remarks = [*notes, *filter(None, [indexer.background.note])]
+    remarks = [*notes, *selection.notes, *filter(None, [indexer.background.note])]
     for record in sorted(records, key=lambda record: record.path):
         if isinstance(pages := record.metadata.get("pages_without_text"), list):
             shown = ", ".join(map(str, pages[:_PAGES_NAMED])) + ", …" * (len(pages) > _PAGES_NAMED)

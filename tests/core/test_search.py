@@ -173,3 +173,9 @@ def test_a_wrong_choice_is_answered_with_the_right_ones(make_corpus):
 def test_a_blank_file_is_never_a_hit(make_corpus):
     corpus = make_corpus({"pump.md": "\n\n", "a.md": "The pump."})
     assert [hit.path for hit in corpus.search("pump", effort="fast").hits] == ["a.md"]
+
+
+def test_a_folder_that_ignores_all_of_itself_says_so(make_corpus):
+    corpus = make_corpus({".gitignore": "/*\n", "a.txt": "The pump."})
+    for result in (corpus.status(), corpus.search("pump"), corpus.pack("pump")):
+        assert "ignore rules" in result.notes[0]
