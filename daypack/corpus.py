@@ -194,7 +194,7 @@ class Corpus:
         self._context.indexer.start()
 
     def status(self, scope: Filters = None) -> Status:
-        return self._context.indexer.rebuilding(lambda: status(self._for(scope)))
+        return self._context.indexer.rebuilding(lambda: status(self.context(scope)))
 
     def search(self, query: str = "", k: int = 10, effort: str = "auto", **arguments: Any) -> "SearchResult":
         result: SearchResult = self.call("search", {"query": query, "k": k, "effort": effort, **arguments})
@@ -239,13 +239,10 @@ class Corpus:
     def _run(self, tool: Tool[Any, Any], request: Request, scope: Filters) -> Any:
         indexer = self._context.indexer
         with indexer.background.giving_way():
-            return indexer.rebuilding(lambda: tool.run(self._for(scope), request))
+            return indexer.rebuilding(lambda: tool.run(self.context(scope), request))
 
     def context(self, scope: Filters = None) -> Context:
         """For servers, which write and erase uploads: the corpus's parts, as a caller with that scope sees them."""
-        return self._for(scope)
-
-    def _for(self, scope: Filters) -> Context:
         if not self._finish.alive:
             raise InputError("this corpus is closed; open it again")
         return dataclasses.replace(self._context, scope=scope)
