@@ -46,7 +46,6 @@ class Ranking(Struct, frozen=True, kw_only=True):
     # The query's terms by rarity, and their language, for trimming.
     term_weights: dict[str, float]
     language: str
-    evidence: Evidence
     # The versions of the files that were ranked.
     catalog: Catalog
 
@@ -81,7 +80,7 @@ class Ranker:
                 if english or not self._models.cache.embedder.english_only:
                     self._embed(scores, query, files, depth, evidence)
                     stages.append("embeddings")
-                if self._rerank(scores, query, effort, english, chunks, evidence):
+                if self._rerank(scores, query, effort, english, mostly_code, chunks, evidence):
                     stages.append("rerank")
             except DamagedError:
                 raise
@@ -103,7 +102,6 @@ class Ranker:
             notes=notes,
             term_weights=rarity,
             language=language,
-            evidence=evidence,
             catalog=catalog,
         )
 
@@ -124,7 +122,14 @@ class Ranker:
         evidence.cosine = best if self._models.settings.embedder == DEFAULT_EMBEDDER else None
 
     def _rerank(
-        self, scores: Scores, query: Query, effort: Effort, english: bool, read: dict[int, Chunk], evidence: Evidence
+        self,
+        scores: Scores,
+        query: Query,
+        effort: Effort,
+        english: bool,
+        mostly_code: bool,
+        read: dict[int, Chunk],
+        evidence: Evidence,
     ) -> bool:
         """False where the cross-encoder was left out."""
         if effort == "balanced":
@@ -133,8 +138,7 @@ class Ranker:
         best = list(islice(scores.totals(), _COPIES * depth))
         default = self._models.settings.reranker == DEFAULT_RERANKER
         # The default cross-encoder learnt from web pages, and puts code in a worse order than it found it.
-        on_code = default and _survey(scores.catalog)[2]
-        on_code = on_code and all(scores.files[key >> POSITION_BITS].kind == "code" for key in best[:2])
+        on_code = default and mostly_code and all(scores.files[key >> POSITION_BITS].kind == "code" for key in best[:2])
         if not best or (effort == "auto" and on_code) or (not english and self._models.reranker.english_only):
             return False
         # Copies of a text take one of the few places, and share its score.

@@ -8,7 +8,7 @@ from daypack.store.records import POSITION_BITS, POSITIONS, Catalog, FileRecord
 
 class Scores:
     def __init__(self, catalog: Catalog, prior: Callable[[FileRecord], float]) -> None:
-        self.catalog, self.files = catalog, catalog.by_id
+        self.files = catalog.by_id
         self._prior = prior
         self._priors: dict[int, float] = {}
         # Each chunk's own points, and each file's, which all of its chunks share.
