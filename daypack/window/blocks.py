@@ -10,6 +10,8 @@ from daypack.window.bodies import Route, as_json, unmarked
 Role = Literal["system", "user", "assistant"]
 Kind = Literal["tool", "text", "document", "call", "result", "thinking", "media", "compaction", "other"]
 
+# How a placeholder opens.
+CLEARED = "[Cleared: "
 # About what the providers charge for a full-size image, or for one page of a PDF.
 MEDIA_TOKENS = 1_600
 # Base64 characters in a page of an ordinary PDF.
@@ -52,6 +54,10 @@ class Block(Struct, kw_only=True):
     def identity(self) -> str:
         """What the model receives. Cache breakpoints and shorthand (a string for one text block) make no difference."""
         return "\0".join((self.role, self.kind, self.name, self.key, "!" * self.error, self.text, self.opaque))
+
+
+def is_placeholder(block: Block) -> bool:
+    return block.kind == "result" and block.text.startswith(CLEARED) and "\n" not in block.text
 
 
 def text_block(role: Role, route: Route, node: Any, text: str) -> Block:

@@ -5,18 +5,13 @@ from collections import deque
 from collections.abc import Collection
 
 from daypack.window.archive import Archive
-from daypack.window.blocks import Block
+from daypack.window.blocks import CLEARED, Block, is_placeholder
 from daypack.window.clues import failures
 from daypack.window.view import View, total
 
-_OPENING = "[Cleared: "
 _ERROR = re.compile(r"; error: (.*?)(?:; read or search \S+)?\]$")
 _ARGUMENT_CHARS = 60
 _ERROR_CHARS = 160
-
-
-def is_placeholder(block: Block) -> bool:
-    return block.kind == "result" and block.text.startswith(_OPENING) and "\n" not in block.text
 
 
 def error_in(placeholder: str) -> list[str]:
@@ -35,7 +30,7 @@ def placeholder(result: Block, archive: Archive | None) -> str:
     parts += [f"error: {line[:_ERROR_CHARS]}" for line in failures(result.text, result.error)[:1]]
     if archive and result.text:
         parts.append(f"read or search {archive.path('cleared', archived_form(result))}")
-    return f"{_OPENING}{'; '.join(parts)}]"
+    return f"{CLEARED}{'; '.join(parts)}]"
 
 
 def clear_in_steps(

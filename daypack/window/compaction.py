@@ -7,8 +7,8 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from daypack.window.archive import Archive
-from daypack.window.blocks import Block
-from daypack.window.clearing import archived_form, is_placeholder, placeholder
+from daypack.window.blocks import Block, is_placeholder
+from daypack.window.clearing import archived_form, placeholder
 from daypack.window.record import fair_share, is_record
 from daypack.window.trimming import shorten
 from daypack.window.view import View, total

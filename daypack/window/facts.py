@@ -28,17 +28,20 @@ class Facts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     binds_thinking: bool = True
     # OpenAI: takes `prompt_cache_breakpoint`.
     explicit_breakpoints: bool = False
+    # A row gave the window.
     known: bool = False
 
 
 def model_facts(model: str) -> Facts:
     name = _SNAPSHOT.sub("", _PLATFORM.sub("", model.lower()))
+    # Gateways write Claude's versions with a dot.
+    names = {name, name.replace(".", "-")} if name.startswith("claude-") else {name}
     found: dict[str, Any] = {}
     for path in filter(None, (str(Path(__file__).with_name("models.toml")), os.environ.get("DAYPACK_MODEL_FACTS"))):
-        for names, facts in _rows(path):
-            if any(fnmatch.fnmatchcase(name, pattern.lower()) for pattern in names):
-                found |= facts | {"known": True}
-    return Facts(**found)
+        for patterns, facts in _rows(path):
+            if any(fnmatch.filter(names, pattern.lower()) for pattern in patterns):
+                found |= facts
+    return Facts(**found | {"known": "window" in found})
 
 
 @functools.cache

@@ -8,9 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from daypack.errors import InputError
-from daypack.window.blocks import Block
+from daypack.window.blocks import Block, is_placeholder
 from daypack.window.bodies import Json, as_json, plain, put, unmarked
-from daypack.window.clearing import is_placeholder
 from daypack.window.shapes import in_shape, shape_named, tool_name
 from daypack.window.shapes.gemini import locate
 from daypack.window.shapes.shape import Lifetime, ShapeName
@@ -23,7 +22,7 @@ _DOUBT = 1.4
 _CACHED_BY_GEMINI = ("system_instruction", "tools", "tool_config")
 
 
-class Layers(Struct, frozen=True, kw_only=True):
+class Layers(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The parts of a request, from stable to volatile."""
 
     shape: ShapeName

@@ -1,6 +1,6 @@
-"""What a window remembers of the requests that it returned.
+"""The edits that a window has made.
 
-With it, a caller may pass the whole untouched history on every turn: the edited form of the longest known prefix is
+With them, a caller may pass the whole untouched history on every turn: the edited form of the longest known prefix is
 put back, so nothing is summarised twice, and thinking that the model wrote on top of that form stays valid.
 """
 
@@ -14,14 +14,11 @@ import msgspec
 
 from daypack import limits
 from daypack.window.archive import Archive
-from daypack.window.blocks import Block
 from daypack.window.bodies import Json, as_json, plain, unmarked
 from daypack.window.view import View
 
 _EDIT_BYTES_KEPT = 128 * limits.MB
-_REQUESTS_KEPT = 100_000
 _FOLDER = ".summaries"
-_VOLATILE = b"and one more message"
 
 
 class Ledger:
@@ -32,7 +29,6 @@ class Ledger:
         # Messages and their size, the least recently used first.
         self._edits: OrderedDict[str, tuple[list[Json], int]] = OrderedDict()
         self._edit_bytes = 0
-        self._sent: OrderedDict[bytes, None] = OrderedDict()
         self._lock = threading.Lock()
 
     def recall(self, given: View, policy: str) -> View:
@@ -77,45 +73,6 @@ class Ledger:
             self._archive.write(f"{_FOLDER}/.gitignore", "*\n")
             self._archive.write(f"{_FOLDER}/{key}.json", written)
 
-    def sent(self, view: View, volatile: bool) -> None:
-        """A `volatile` last message may be changed or left out of the history that comes next."""
-        keys = [view.digests[-1], view.digests[-1] + view.stable_digest]
-        keys += [view.digests[-2], view.digests[-2] + _VOLATILE] if volatile else []
-        keys += [key for thought in view.history if thought.kind == "thinking" for key in _thought_keys(view, thought)]
-        with self._lock:
-            self._sent |= dict.fromkeys(keys)
-            while len(self._sent) > _REQUESTS_KEPT:
-                self._sent.popitem(last=False)
-
-    def stale_thinking(self, given: View, recalled: View, view: View) -> list[Block]:
-        """The thinking that a model which binds it to its prefix would refuse in `view`, and all before that.
-
-        Thinking may be removed from the start but not from the middle, so what remains is always an unbroken end.
-        """
-        thoughts = [block for block in view.history if block.kind == "thinking"]
-        if not thoughts:
-            return []
-        untouched = set(given.digests) if given.stable_digest == view.stable_digest else set()
-        unmoved = {(b.opaque, recalled.digests[b.message]) for b in recalled.history if b.kind == "thinking"}
-        # Thinking that went out from here under another prefix shows that the caller has edited the history.
-        keys = (_thought_keys(view, thought) for thought in thoughts)
-        if any(seen in self._sent and placed not in self._sent for seen, placed in keys):
-            untouched = set()
-        for position, thought in reversed([*enumerate(thoughts, 1)]):
-            prefix = view.digests[thought.message]
-            known = prefix in self._sent or view.digests[thought.message - 1] + _VOLATILE in self._sent
-            # It answered a request that was returned from here, or one of which nothing is known but that it is intact.
-            answers = prefix + view.stable_digest in self._sent or (prefix in untouched and not known)
-            if not answers or (thought.opaque, prefix) not in unmoved:
-                return thoughts[:position]
-        return []
-
 
 def _key(view: View, length: int, policy: str) -> str:
     return hashlib.sha256(view.digests[length] + f"{length} {view.facts.window} {policy}".encode()).hexdigest()
-
-
-def _thought_keys(view: View, thought: Block) -> tuple[bytes, bytes]:
-    """One for its signature, and one for that signature after this prefix."""
-    signature = hashlib.sha256(thought.opaque.encode()).digest()
-    return signature, signature + view.digests[thought.message]

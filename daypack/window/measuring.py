@@ -67,7 +67,7 @@ def measure(
     largest = heapq.nlargest(_LARGEST, view.blocks, key=lambda block: block.tokens)
     notes = []
     if not view.facts.known and not window:
-        notes.append(f"the model is not in the table, so a window of {view.facts.window:,} tokens is assumed")
+        notes.append(f"the model's window is not in the table, so {view.facts.window:,} tokens are assumed")
     if view.shape.reserved(view.request) is None:
         notes.append(f"the request sets no output limit, so {view.reserved:,} tokens are reserved")
     for name in ("previous_response_id", "conversation", "cached_content"):

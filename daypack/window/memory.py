@@ -94,8 +94,9 @@ class Memory:
         """The passages of the notes that bear on `query`, packed."""
         from daypack.corpus import Corpus
 
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with Corpus.open(self.folder, allow_ignored=True, allow_secrets=True) as notes:
+        with self._locked():
+            notes = Corpus.open(self.folder, allow_ignored=True, allow_secrets=True)
+        with notes:
             packed = notes.pack(query, budget=budget, effort=effort, mode="retrieve", question=False)
         return packed.context if packed.passages and packed.match != "none" else "No note bears on that."
 

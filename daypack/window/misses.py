@@ -9,9 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from daypack.errors import InputError
-from daypack.window.blocks import Block
+from daypack.window.blocks import Block, is_placeholder
 from daypack.window.bodies import as_json, spell
-from daypack.window.clearing import is_placeholder
 from daypack.window.shapes.shape import Level
 from daypack.window.view import View, total
 
@@ -19,6 +18,7 @@ Cause = Literal[
     "none",
     "model",
     "setting",
+    "images",
     "tools_changed",
     "tools_reordered",
     "key_order",
@@ -37,6 +37,10 @@ _ADVICE: dict[Cause, tuple[str, str]] = {
     ),
     "model": ("another model, and each has a cache of its own", "keep one model for a conversation"),
     "setting": ("a setting that is part of the cache's key changed", "keep it the same for a conversation"),
+    "images": (
+        "one request has images and the other has none",
+        "this costs one miss; if images will come, put one in the first message",
+    ),
     "tools_changed": (
         "tools were added, removed or edited",
         "send the same tools every time, and load the rare ones through a tool search",
@@ -91,7 +95,7 @@ def diff(first: Any, second: Any, *, shape: str | None = None, tokenizer: str | 
     for level in _LEVELS:
         for name, lost in old.shape.cached_settings:
             if lost == level and old.shape.setting(old.request, name) != new.shape.setting(new.request, name):
-                return _setting("setting", name, level, old, new)
+                return _setting("images" if name == "images" else "setting", name, level, old, new)
         for was, now in itertools.zip_longest(_levels(old)[level], _levels(new)[level]):
             if level == "messages" and was is None:
                 break
@@ -103,11 +107,11 @@ def diff(first: Any, second: Any, *, shape: str | None = None, tokenizer: str | 
 def _levels(view: View) -> dict[Level, list[Block]]:
     blocks = [block for block in view.blocks if not block.deferred]
     stable = list(itertools.takewhile(lambda block: block.role == "system", blocks))
-    return {
-        "tools": [block for block in stable if block.kind == "tool"],
-        "system": [block for block in stable if block.kind != "tool"],
-        "messages": blocks[len(stable) :],
-    }
+    levels: dict[Level, list[Block]] = {"tools": [], "system": [], "messages": blocks[len(stable) :]}
+    for block in stable:
+        is_tool = block.kind == "tool" and block.name not in view.shape.system_tools
+        levels["tools" if is_tool else "system"].append(block)
+    return levels
 
 
 def _difference(cause: Cause, **fields: Any) -> Difference:
@@ -131,8 +135,8 @@ def _setting(cause: Cause, name: str, level: Level, old: View, new: View) -> Dif
 
 def _changed(level: Level, was: Block | None, now: Block | None, old: View, new: View) -> Difference:
     texts = [block.text if block else "" for block in (was, now)]
-    if was and now and texts[0] == texts[1]:
-        texts = [block.identity().replace("\0", " ") for block in (was, now)]
+    if same_text := bool(was and now and texts[0] == texts[1]):
+        texts = [block.identity().replace("\0", " ") for block in (was, now) if block]
     at = len(os.path.commonprefix(texts))  # noqa: RUF071
     before, after = (text[max(0, at - _EXCERPT) : at + _EXCERPT] for text in texts)
     names, new_names = ([block.name for block in _levels(view)["tools"]] for view in (old, new))
@@ -143,7 +147,8 @@ def _changed(level: Level, was: Block | None, now: Block | None, old: View, new:
         cause = "key_order"
     elif now and is_placeholder(now):
         cause = "history_cleared"
-    elif volatile := _volatile([before, after], min(at, _EXCERPT)):
+    # Any run of base64 looks like an id.
+    elif not (same_text and was and was.opaque) and (volatile := _volatile([before, after], min(at, _EXCERPT))):
         cause = volatile
     elif level == "messages":
         cause = "last_message" if was and now and was.message == len(old.messages) - 1 else "history_edited"

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from daypack.errors import DaypackError, UnavailableError
 from daypack.window.archive import Archive
-from daypack.window.blocks import Block
-from daypack.window.clearing import error_in, is_placeholder
+from daypack.window.blocks import Block, is_placeholder
+from daypack.window.clearing import error_in
 from daypack.window.clues import failures, identifiers
 from daypack.window.trimming import shorten
 from daypack.window.view import View

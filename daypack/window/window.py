@@ -1,7 +1,6 @@
 """One object for an agent loop: `request = window.fit(request)`."""
 
 import os
-from collections.abc import Callable
 from typing import Any, Literal
 
 from daypack.errors import InputError, LimitError
@@ -16,6 +15,7 @@ from daypack.window.ledger import Ledger
 from daypack.window.policy import Fitted, Policy, Report
 from daypack.window.record import Summariser, Writer, write_record
 from daypack.window.shapes.shape import ShapeName
+from daypack.window.thinking import Sent
 from daypack.window.view import FRAME_TOKENS, View, total
 
 # A record gets a third of the room under the threshold, within these bounds.
@@ -41,7 +41,7 @@ class Window:
         # Of the latest call. Threads that share a window should use `apply`, which returns each call's own.
         self.report = Report()
         self._writer = _model(summariser) if isinstance(summariser, str) else Writer(summariser) if summariser else None
-        self._ledger = Ledger(self.archive)
+        self._ledger, self._sent = Ledger(self.archive), Sent()
 
     def fit(self, request: Any) -> Json:
         """Clear; compact only if that is not enough; lay out for the cache. The result is within the model's limit."""
@@ -57,6 +57,7 @@ class Window:
     def build(self, shape: ShapeName, **arguments: Any) -> Json:
         """A fitted request from `Layers`. Other arguments (model, max_tokens...) are copied into it."""
         layers = {name: plain(arguments.pop(name)) for name in Layers.__struct_fields__ if name in arguments}
+        layers = {name: layer for name, layer in layers.items() if layer is not None}
         layers["settings"] = layers.get("settings", {}) | arguments
         return self.apply("fit", Layers(shape=shape, **layers)).request
 
@@ -66,8 +67,8 @@ class Window:
         if isinstance(request, Layers):
             shape, volatile, request = request.shape, bool(request.retrieved or request.question), request.request()
         run = _Run(self, policy, View.of(request, shape, self.tokenizer, policy.window))
-        step: Callable[[], None] = getattr(run, action)
-        fitted = run.finish(step, action == "fit", volatile)
+        {"fit": run.fit, "clear": run.clear, "compact": run.compact}[action]()
+        fitted = run.finish(action == "fit", volatile)
         self.report = fitted.report
         return fitted
 
@@ -77,18 +78,18 @@ class _Run:
 
     def __init__(self, window: Window, policy: Policy, given: View) -> None:
         self.policy, self.given = policy, given
-        self.archive, self.writer, self.ledger = window.archive, window._writer, window._ledger
+        self.archive, self.writer, self.ledger, self.sent = window.archive, window._writer, window._ledger, window._sent
         self.report = Report(tokens_before=given.tokens, limit=given.limit)
         self.key = as_json(policy)
         self.view = self.recalled = self.ledger.recall(given, self.key)
 
-    def finish(self, action: Callable[[], None], lay_out: bool, volatile: bool) -> Fitted:
-        action()
+    def finish(self, lay_out: bool, volatile: bool) -> Fitted:
         self._mend_thinking()
         view, request = self.view, self.view.request
         if view.messages is not self.recalled.messages:
             self.ledger.remember(self.given, view, self.key)
-        self.ledger.sent(view, volatile)
+        if view.shape.name == "anthropic":
+            self.sent.add(view)
         if lay_out:
             request, notes = layout.with_breakpoints(view, self.policy.ttl, volatile)
             self.report.notes += notes
@@ -169,7 +170,7 @@ class _Run:
             return
         if self.policy.stale_thinking == "drop_block" or '"drop_block"' in as_json(view.request.get("thinking")):
             return
-        if stale := self.ledger.stale_thinking(self.given, self.recalled, view):
+        if stale := self.sent.stale(self.given, self.recalled, view):
             self.view = view.edited(removed=stale)
             self.report.thinking_removed += len(stale)
 

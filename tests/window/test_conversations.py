@@ -354,15 +354,24 @@ def test_the_transcript_fits_a_summariser_with_a_smaller_window(monkeypatch, tmp
 
 
 @both_ways
-def test_thinking_goes_when_the_caller_edits_an_old_result(feed_back):
-    window, request = Window(), opening("anthropic")
+@pytest.mark.parametrize(("after", "message"), [(3, 2), (3, 6), (3, 5), (0, 0)])
+def test_thinking_goes_when_the_caller_edits_the_history(feed_back, after, message):
+    window, request = Window(), opening("anthropic", task=[{"type": "text", "text": TASK}])
     for number in range(6):
         check_anthropic(sent := window.fit(request))
         messages = turn("anthropic", sent, number, [filler(100)], think=True)
         request = grown("anthropic", sent if feed_back else request, messages)
-        if number == 3:
-            request["messages"][2]["content"][0]["content"] = "shortened by the caller"
-    assert len(thinking_in(sent["messages"])) == 1
+        if number == after:
+            block = next(b for b in request["messages"][message]["content"] if b["type"] != "thinking")
+            block["text" if "text" in block else "content"] = "shortened by the caller"
+    assert len(thinking_in(sent["messages"])) == 4 - after
+
+
+def test_thinking_stays_in_a_conversation_that_began_elsewhere():
+    window = Window()
+    window.fit(opening("anthropic", tools=["read"], task="Another task."))
+    request = conversation("anthropic", 3, 100, start=opening("anthropic", tools=["read"]), think=True)
+    assert len(thinking_in(window.fit(request)["messages"])) == 3
 
 
 def test_the_output_of_the_callers_shell_is_cleared_and_keeps_its_outcome():
@@ -378,3 +387,24 @@ def test_the_output_of_the_callers_shell_is_cleared_and_keeps_its_outcome():
     assert re.fullmatch(rf'\[Cleared: shell {{"commands":\["make"\]}}, .*{FAILURE}\]', entry.pop("stdout"))
     assert entry == {"stderr": "", "outcome": outcome}
     assert fitted["input"][-1] == request["input"][-1]
+
+
+def test_a_browsers_screenshots_are_cleared_and_a_list_of_tabs_is_not():
+    request = conversation("anthropic", 6, 0)
+    state = {"type": "browser_state", "tabs": [{"tab_id": "1", "url": filler(200), "title": "A", "active": True}]}
+    image = {"type": "image", "source": {"type": "url", "url": "https://example.com/a.png"}}
+    for number, message in enumerate(request["messages"][2::2]):
+        message["content"][0]["content"] = [image, state] if number else [state]
+    cleared = Window(trigger=0).clear(request)
+    assert len(placeholders(cleared)) == 2 and cleared["messages"][2] == request["messages"][2]
+
+
+def test_a_cleared_gemini_screenshot_keeps_the_url_that_computer_use_needs():
+    request = conversation("gemini", 5, 0)
+    for content in request["contents"][2::2]:
+        image = {"inline_data": {"mime_type": "image/png", "data": "iVBOR"}}
+        content["parts"][0]["function_response"] |= {"response": {"url": "https://example.com"}, "parts": [image]}
+    cleared = Window(trigger=0).clear(request)
+    reply = cleared["contents"][2]["parts"][0]["function_response"]
+    assert "parts" not in reply and reply["response"]["url"] == "https://example.com"
+    assert diff(request, cleared).cause == "history_cleared"

@@ -4,7 +4,7 @@ import copy
 import json
 
 import pytest
-from window.conversations import SCHEMA, SHAPES, conversation, filler, opening, turn, user
+from window.conversations import SCHEMA, SHAPES, conversation, filler, grown, opening, turn, user
 from window.rules import CHECKS
 
 from daypack import pack
@@ -120,6 +120,26 @@ def test_each_providers_usage_gives_the_same_hit_rate():
 )
 def test_model_facts(model, minimum, binds):
     assert (model_facts(model).cache_minimum, model_facts(model).binds_thinking) == (minimum, binds)
+
+
+@pytest.mark.parametrize(
+    ("model", "window"),
+    [
+        ("claude-opus-4-5", 200_000),
+        ("claude-opus-4-6", 1_000_000),
+        ("anthropic/claude-sonnet-4.6", 1_000_000),
+        ("gpt-5.4-mini", 272_000),
+        ("gpt-5.5-2026-04-23", 922_000),
+        ("gpt-5.3-chat-latest", 128_000),
+        ("gpt-4-0613", 8_192),
+        ("gemini-3.5-flash-lite", 1_000_000),
+        ("gemini-4-live", None),
+        ("gpt-4o-audio-preview", None),
+    ],
+)
+def test_a_window_is_from_the_table_or_said_to_be_assumed(model, window):
+    measured = measure(opening("chat", model=model))
+    assert (measured.window, "assumed" in str(measured.notes)) == (window or 128_000, not window)
 
 
 def test_users_override_the_table(tmp_path, monkeypatch):
@@ -249,3 +269,26 @@ def test_the_first_citable_block_loses_the_cached_system_prompt():
     found = {"type": "search_result", "source": "a", "title": "A", "content": [], "citations": {"enabled": True}}
     missed = diff(request, request | {"messages": [*request["messages"], {"role": "user", "content": [found]}]})
     assert (missed.cause, missed.path, missed.levels) == ("setting", "citations", ["system", "messages"])
+
+
+@pytest.mark.parametrize("content", [[IMAGE], [{"type": "tool_result", "tool_use_id": "a", "content": [IMAGE]}]])
+def test_the_first_image_loses_the_cached_messages(content):
+    request, message = conversation("anthropic", 2, 100), {"role": "user", "content": content}
+    shown = grown("anthropic", request, [message])
+    missed, layers = diff(request, shown), measure(request).layers
+    assert (missed.cause, missed.levels) == ("images", ["messages"])
+    assert missed.tokens == layers["history"] + layers["tool_results"]
+    assert diff(shown, grown("anthropic", shown, [message])).cause == "none"
+
+
+def test_another_image_is_an_edit_and_not_an_id():
+    images = [{**IMAGE, "source": {**IMAGE["source"], "data": f"iVBOR{n}w0KGgo" * 50}} for n in (1, 2)]
+    old, new = (conversation("anthropic", 1, start=opening("anthropic", task=[image])) for image in images)
+    assert diff(old, new).cause == "history_edited"
+
+
+def test_web_search_leaves_the_cached_tools():
+    request = conversation("anthropic", 2, 100)
+    searching = request | {"tools": [*request["tools"], {"type": "web_search_20250305", "name": "web_search"}]}
+    missed = diff(request, searching)
+    assert (missed.cause, missed.path, missed.levels) == ("setting", "web_search", ["system", "messages"])

@@ -64,6 +64,32 @@ def test_built_cleared_compacted_and_searched_requests_have_the_sdks_types(shape
     check_types(shape, request)
 
 
+SCREEN = {"type": "computer_screenshot", "file_id": "file_1"}
+SHELL = {"type": "exec", "command": ["make"], "env": {}}
+BUILT_IN = {
+    "computer_call": ({"action": {"type": "wait"}, "pending_safety_checks": []}, {"output": SCREEN}),
+    "local_shell_call": ({"action": SHELL}, {"output": filler(1_600)}),
+    "apply_patch_call": ({"operation": {"type": "delete_file", "path": "a"}}, {"output": filler(1_600)}),
+}
+
+
+@pytest.mark.parametrize("kind", BUILT_IN)
+def test_screenshots_and_other_outputs_of_openais_built_in_tools_are_cleared(kind):
+    request, (call, output) = opening("responses", tools=["read"]), BUILT_IN[kind]
+    for key in "abcde":
+        paired = {"id" if kind == "local_shell_call" else "call_id": key}
+        request["input"] += [
+            {"type": kind, "id": f"item_{key}", "call_id": key, "status": "completed", **call},
+            {"type": f"{kind}_output", "status": "completed", **paired, **output},
+        ]
+    window = Window(trigger=1_000)
+    check_types("responses", fitted := window.fit(request))
+    assert window.report.cleared == 2 and window.report.tokens < window.report.tokens_before - 3_000
+    assert fitted["input"][-6:] == request["input"][-6:] and diff(request, fitted).cause == "history_cleared"
+    assert Window(trigger=0).apply("clear", fitted).report.cleared == 0
+    assert Window(trigger=0, spare=[kind.removesuffix("_call")]).clear(request) == request
+
+
 def test_server_side_settings_have_the_sdks_types():
     from anthropic.types.beta import BetaContextManagementConfigParam, BetaThinkingConfigParam
     from openai.types.responses.response_create_params import ContextManagement

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from daypack.window.blocks import Block, Role, media_block, merged_block, sealed_block, text_block, thinking_block
-from daypack.window.bodies import Json, Route, as_json
+from daypack.window.bodies import Json, Route, as_json, unmarked
 from daypack.window.shapes.shape import Definition, Lifetime, Shape, parts_of, role_of
 
 _CACHEABLE = ("text", "image", "document", "search_result", "tool_use", "tool_result", "compaction")
@@ -13,21 +13,27 @@ _CACHEABLE = ("text", "image", "document", "search_result", "tool_use", "tool_re
 class Anthropic(Shape):
     name = "anthropic"
     breakpoints = 4
+    system_tools = ("web_search",)
     cached_settings = (
         ("speed", "system"),
         ("citations", "system"),
+        ("web_search", "system"),
+        ("images", "messages"),
         ("tool_choice", "messages"),
         ("thinking", "messages"),
         ("output_config", "messages"),
     )
 
     def setting(self, request: Json, name: str) -> Any:
-        if name != "citations":
-            return request.get(name)
-        # It is set on documents, but changes the system prompt that the provider writes.
-        parts = [part for message in request["messages"] for _, part in parts_of(message.get("content"), ())]
-        parts += [inner for part in parts if isinstance(part, dict) for _, inner in parts_of(part.get("content"), ())]
-        return any(isinstance(part, dict) and part.get(name) == {"enabled": True} for part in parts)
+        """Three things that are not fields change what the provider writes ahead of the history."""
+        match name:
+            case "citations":
+                return any(part.get(name) == {"enabled": True} for part in _nested(request["messages"]))
+            case "images":
+                return any(part.get("type") == "image" for part in _nested(request["messages"]))
+            case "web_search":
+                return [unmarked(tool) for tool in _nested(request.get("tools")) if tool.get("name") == name]
+        return request.get(name)
 
     def reserved(self, request: Json) -> int | None:
         return request.get("max_tokens")
@@ -67,6 +73,14 @@ def _text(text: str) -> Json:
     return {"type": "text", "text": text}
 
 
+def _nested(content: Any) -> Iterator[Json]:
+    """Every message and block, with those inside results and documents."""
+    for _, node in parts_of(content, ()):
+        if isinstance(node, dict):
+            yield node
+            yield from _nested(node.get("content") or node.get("source"))
+
+
 def _content(role: Role, content: Any, route: Route) -> list[Block]:
     return [_block(role, at, part) for at, part in parts_of(content, route)]
 
@@ -86,7 +100,9 @@ def _block(role: Role, route: Route, node: Any) -> Block:
             result = merged_block("result", role, route, node, parts, key=node["tool_use_id"], loads=loads)
             result.error = bool(node.get("is_error")) or node.get("status") == "failed"
             result.running = node.get("status") == "running"
-            result.fixed = any(part.fixed for part in parts)
+            # A browser's state goes with the screenshot or text beside it. Alone, it is the answer that a call needs.
+            others = [part for part in parts if not (part.fixed and part.node["type"] == "browser_state")]
+            result.fixed = any(part.fixed for part in others or parts)
             return result
         case "thinking" | "redacted_thinking":
             sealed = node.get("signature") or node.get("data") or ""

@@ -5,9 +5,21 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from daypack.window.blocks import Block, Role, media_block, merged_block, sealed_block, text_block, thinking_block
+from daypack.window.blocks import (
+    CLEARED,
+    Block,
+    Role,
+    media_block,
+    merged_block,
+    sealed_block,
+    text_block,
+    thinking_block,
+)
 from daypack.window.bodies import Json, Route, as_json
 from daypack.window.shapes.shape import Definition, Shape, parts_of, role_of
+
+# Computer use refuses a response without these, though its screenshot may go.
+_WITH_SCREENSHOT = ("url", "current_url", "safety_acknowledgement")
 
 
 class Gemini(Shape):
@@ -59,7 +71,9 @@ class Gemini(Shape):
     def with_result(self, result: Block, text: str) -> Json:
         key = spelling(result.node, "function_response")
         kept = {name: value for name, value in result.node[key].items() if name != "parts"}
-        return {**result.node, key: {**kept, "response": {"error" if result.error else "output": text}}}
+        old = kept.get("response") or {}
+        needed = {name: old[name] for name in _WITH_SCREENSHOT if name in old and result.opaque}
+        return {**result.node, key: {**kept, "response": {"error" if result.error else "output": text, **needed}}}
 
     def user_message(self, texts: Sequence[str]) -> Json:
         return {"role": "user", "parts": [{"text": text} for text in texts]}
@@ -118,8 +132,9 @@ def _block(role: Role, route: Route, part: Any) -> Block:
 
 def _result(route: Route, part: Json, reply: Json) -> Block:
     response = reply.get("response") or {}
-    values = list(response.values())
-    text = values[0] if len(values) == 1 and isinstance(values[0], str) else as_json(response)
+    own = [value for name, value in response.items() if name not in _WITH_SCREENSHOT]
+    is_text = len(own) == 1 and isinstance(own[0], str) and (len(response) == 1 or own[0].startswith(CLEARED))
+    text = own[0] if is_text else as_json(response)
     media = [media_block("user", route, inner) for inner in reply.get("parts") or ()]
     parts = [text_block("user", route, part, text), *media]
     key = reply.get("id") or reply["name"]

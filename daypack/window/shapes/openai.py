@@ -3,13 +3,29 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from daypack.window.blocks import Block, Role, media_block, merged_block, sealed_block, text_block, thinking_block
+from daypack.window.blocks import (
+    CLEARED,
+    Block,
+    Role,
+    media_block,
+    merged_block,
+    sealed_block,
+    text_block,
+    thinking_block,
+)
 from daypack.window.bodies import Json, Route, as_json
 from daypack.window.shapes.shape import Definition, Lifetime, Shape, parts_of, role_of
 
-_MEDIA = ("image", "audio", "file", "video")
+_MEDIA = ("image", "audio", "file", "video", "screenshot")
+_BUILT_IN_OUTPUTS = ("shell_call_output", "local_shell_call_output", "apply_patch_call_output", "computer_call_output")
 # Responses items that the caller writes, apart from messages and outputs. The model writes all the others.
 _CALLERS_ITEMS = ("additional_tools", "configuration_update", "compaction_trigger", "current_time_reminder")
+# A computer call can be answered only with an image, so its placeholder is one white pixel.
+_BLANK_SCREEN = {
+    "type": "computer_screenshot",
+    "image_url": "data:image/png;base64,"
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4//8/AAX+Av4N70a4AAAAAElFTkSuQmCC",
+}
 
 
 class _OpenAI(Shape):
@@ -34,6 +50,9 @@ class _OpenAI(Shape):
             return None
         if block.kind != "result":
             return self._marked(block.node)
+        # The outputs of built-in tools have no list of parts to hold one.
+        if block.node.get("type") in _BUILT_IN_OUTPUTS:
+            return None
         content = self._marked(block.node[self.result_field])
         return content and {**block.node, self.result_field: content}
 
@@ -102,6 +121,8 @@ class Responses(_OpenAI):
         return iter(_content("system", request.get("instructions"), ("instructions",)))
 
     def with_result(self, result: Block, text: str) -> Json:
+        if result.node["type"] == "computer_call_output":
+            return {**result.node, "output": dict(_BLANK_SCREEN)}
         if result.node["type"] != "shell_call_output":
             return super().with_result(result, text)
         # Each command keeps its entry and its outcome.
@@ -118,8 +139,16 @@ class Responses(_OpenAI):
                 yield _call(route, item, item, key)
             case "function_call_output" | "custom_tool_call_output":
                 yield merged_block("result", "user", route, item, _content("user", item["output"], route), key=key)
-            case "shell_call":
-                yield _call(route, item, {"name": "shell", "input": as_json(item.get("action"))}, key)
+            case "shell_call" | "local_shell_call" | "apply_patch_call" | "computer_call":
+                action = as_json(item.get("action") or item.get("actions") or item.get("operation"))
+                yield _call(route, item, {"name": kind.removesuffix("_call"), "input": action}, key)
+            case "local_shell_call_output" | "apply_patch_call_output":
+                parts = _content("user", item.get("output"), route)
+                yield merged_block("result", "user", route, item, parts, key=key, error=item.get("status") == "failed")
+            case "computer_call_output":
+                blank = item["output"] == _BLANK_SCREEN
+                parts = _content("user", f"{CLEARED}screenshot]" if blank else item["output"], route)
+                yield merged_block("result", "user", route, item, parts, key=key)
             # One with an id may be from the provider's own container, and is passed on as it is.
             case "shell_call_output" if item["output"] and not item.get("id"):
                 streams = [entry[name] for entry in item["output"] for name in ("stdout", "stderr")]

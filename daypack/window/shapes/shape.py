@@ -30,6 +30,8 @@ class Shape(ABC):
     breakpoints = 0
     # Settings that are part of the cache's key, and the first level that each one loses.
     cached_settings: tuple[tuple[str, Level], ...] = ()
+    # Tools that the provider describes in the system prompt, so that they leave the cached tools as they are.
+    system_tools: tuple[str, ...] = ()
 
     def normalised(self, request: Json) -> Json:
         """The request with its history as a list of messages, where the API also takes a shorthand."""
