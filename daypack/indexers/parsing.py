@@ -14,6 +14,8 @@ from daypack.text.documents import Cut, Document, Raw
 from daypack.text.languages import language_of
 from daypack.text.terms import term_string, whole
 
+_CRASHED = "cut on lines, with no symbols: its grammar crashed or hung"
+
 
 def digest(raw: Raw) -> str:
     """Equal for two reads of a file only if they would be indexed alike."""
@@ -40,7 +42,8 @@ class Parser:
 
             if is_extracted(raw.path) and not raw.is_text:
                 raise
-            return self._workers.call(partial(job, grammars=False), raw)
+            entry = self._workers.call(partial(job, grammars=False), raw)
+            return replace(entry, record=replace(entry.record, note=_CRASHED))
 
     def warm_up(self) -> None:
         """Start a worker now, so that the first edit does not wait for one."""
@@ -85,6 +88,7 @@ def _analyse(raw: Raw, stamp: str, document: Document, cut: Cut) -> Entry:
         modified=raw.modified,
         metadata=document.metadata,
         given=document.chunks is not None,
+        note=document.note or cut.note,
     )
     return Entry(
         record=record,

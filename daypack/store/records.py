@@ -50,6 +50,8 @@ class FileRecord(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
     modified: float | None = None
     metadata: Metadata = {}
     given: bool = False
+    # Why it was read or cut less well than such a file usually is, or "".
+    note: str = ""
 
     @property
     def generated(self) -> bool:

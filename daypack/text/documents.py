@@ -23,6 +23,8 @@ class Raw(Struct, frozen=True, kw_only=True):
     is_text: bool = False
     # The owner already cut it. `data` is then these pieces joined.
     chunks: tuple[str, ...] | None = None
+    # The source's policy shows secrets, so a private key that only a reader can find does not hide the file either.
+    allow_secrets: bool = False
 
 
 class Place(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -54,14 +56,16 @@ class Document(Struct, frozen=True, kw_only=True):
 
     path: str
     text: str
-    # Set by a reader that knows better than the extension. "table" is CSV-like: a header, then one row a record.
-    syntax: Literal["markdown", "text", "table"] | None = None
+    # Set by a reader that knows better than the extension.
+    syntax: Literal["markdown", "text"] | None = None
     title: str = ""
     metadata: Metadata = {}
     parts: tuple[Part, ...] = ()
     # When set, chunks are cut from this instead of `text`.
     readable: Readable | None = None
     chunks: tuple[str, ...] | None = None
+    # Where the reader fell short, for `status`.
+    note: str = ""
 
 
 class Chunk(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -110,3 +114,5 @@ class Cut(Struct, frozen=True, kw_only=True):
     # About 120 tokens that stand for the whole file: path, defined names and doc comments, or title and opening.
     card: str
     title: str = ""
+    # Where the chunker fell short, for `status`.
+    note: str = ""

@@ -141,3 +141,10 @@ assert len(cut(Document(path="a.sh", text="deploy() { :; }\\n" * 200), grammars=
 assert not [name for name in sys.modules if name.startswith("tree_sitter")]
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_code_too_large_to_parse_says_so(monkeypatch):
+    document = Document(path="a.py", text="def moor():\n    pass\n")
+    assert not cut(document).note
+    monkeypatch.setattr("daypack.limits.PARSED_CODE_BYTES", 10)
+    assert cut(document).note == "cut on lines, with no symbols: it is too large to parse"

@@ -38,7 +38,7 @@ def test_shuffled_and_broken_code_is_tiled_too(path, data):
     check(document, cut(document))
 
 
-@given(pages=st.lists(texts(FRAGMENTS), min_size=1, max_size=4), syntax=st.sampled_from(["markdown", "text", "table"]))
+@given(pages=st.lists(texts(FRAGMENTS), min_size=1, max_size=4), syntax=st.sampled_from(["markdown", "text"]))
 def test_no_chunk_holds_text_of_two_pages(pages, syntax):
     page_of_line = [number for number, page in enumerate(pages, 1) for _ in page.split("\n")]
     parts = tuple(Part(page_of_line.index(number) + 1, Place(page=number)) for number in range(1, len(pages) + 1))

@@ -94,16 +94,45 @@ def test_csv_is_cut_between_records_under_its_header(separator, above):
     result = cut_file("a.CSV", f"{above}{header}\n{rows}".replace("_", separator))
     assert result.kind == "data"
     assert len(result.chunks) > 3
-    assert all(chunk.text.endswith('"""\n') for chunk in result.chunks)
+    assert all(chunk.text.endswith('"""\n') for chunk in result.chunks[1:])
     assert [chunk.header for chunk in result.chunks] == ["", *[header] * (len(result.chunks) - 1)]
     assert " ".join(header.split()) in result.chunks[-1].prefix
 
 
-def test_each_sheet_has_its_own_header():
-    text = "a,b\n" + "1,2\n" * 500 + "c,d\n" + "3,4\n" * 500
-    parts = (Part(1, Place(sheet="One")), Part(502, Place(sheet="Two")))
-    chunks = cut_file("a.xlsx", text, syntax="table", parts=parts).chunks
-    assert {(chunk.place.sheet, chunk.header) for chunk in chunks if chunk.header} == {("One", "a,b"), ("Two", "c,d")}
+@pytest.mark.parametrize(
+    ("header", "record"),
+    [
+        ("Port,Depth,Fee\n,m,EUR", "Oslo,11,900"),
+        ("Port,Depth,Fee\nname,metres,euros", "Oslo,11,$900"),
+        ("Port,2023,,2024,\n,Q1,Q2,Q1,Q2", "Oslo,1,2,3,4"),
+        (",Ships,,,Tugs,,\nPort,In,Out,Lost,In,Out,Lost", "Oslo,1,2,3,4,5,6"),
+        (",Ships,,Tugs,\nPort,2023,2024,2023,2024", "Oslo,1,2,3,4"),
+        ("Port,Day,,Night,\n,Pilot,Tug,Pilot,Tug", "Oslo,Ada,Bo,Cy,Di"),
+        ("Port,2023,,2024,\n,In,Out,In,Out\n,t,t,t,t", "Oslo,1,2,3,4"),
+    ],
+)
+@pytest.mark.parametrize("above", ["", "Harbour survey\n"])
+def test_a_header_of_several_rows_is_kept_whole(above, header, record):
+    top, *pieces = cut_file("a.csv", f"{above}{header}\n" + f"{record}\n" * 300).chunks
+    assert top.text == f"{above}{header}\n"
+    assert {chunk.header for chunk in pieces} == {header}
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "record"),
+    [
+        ("Port,Depth", "Bergen,n/a", "Oslo,11"),
+        ("Port,Depth", "Bergen,", "Oslo,11"),
+        ("Version,Status", "latest,testing", "3.11,stable"),
+        ("Port,Depth,Fee", "Bergen,shallow,12", "Oslo,11,900"),
+        ("Port,Opened", "Bergen,1998", "Oslo,2004"),
+        ("Port,Keeper,", "Bergen,Bo,retired", "Oslo,Ada,"),
+        ("Region,Port,Keeper", ",Bergen,Bo", "East,Oslo,Ada"),
+        ("Port,Keeper,,", "Bergen,Bergen,Bergen,", "Oslo,Ada,,"),
+    ],
+)
+def test_an_odd_first_record_is_not_taken_for_the_header(header, first, record):
+    assert cut_file("a.csv", f"{header}\n{first}\n" + f"{record}\n" * 300).chunks[-1].header == header
 
 
 def test_a_section_carries_over_a_page_break():

@@ -169,3 +169,63 @@ def test_each_version_is_extracted_once_and_can_be_forgotten(read_file, home):
     assert "north" in read_file("a.rtf", data.replace(b"west", b"north")).text
     forget(data, home)
     assert not entry.exists() and len(list(cache_folder(home).iterdir())) == 1
+
+
+def formatted(*cells, change=lambda sheet: None):
+    """A workbook with one value and its number format a row."""
+    from openpyxl import Workbook
+
+    workbook = Workbook()
+    sheet = workbook.active
+    sheet["B2"], sheet["D2"] = "Row", "Value"
+    for row, (value, number_format) in enumerate(cells, 3):
+        sheet.cell(row, 2, f"R{row}")
+        sheet.cell(row, 4, value).number_format = number_format
+    change(sheet)
+    return samples.saved(workbook.save)
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "shown"),
+    [
+        (0.15, "0%", "15%"),
+        (1234.5, '"$"#,##0.00', "$1,234.50"),
+        (-1234.5, "#,##0.00 [$€-407]", "-1,234.50 €"),
+        (42, "00000", "00042"),
+        (5551234567, "(000) 000-0000", "(555) 123-4567"),
+        (datetime.timedelta(hours=30), "[h]:mm:ss", "30:00:00"),
+        (datetime.date(2024, 3, 1), "dd/mm/yy", "2024-03-01"),
+        (0, "0;-0;;@", "0"),
+    ],
+)
+def test_a_number_reads_as_its_format_shows_it(read_file, value, number_format, shown):
+    document = read_file("a.xlsx", formatted((value, number_format), (0.5, "0.0%")))
+    assert document.text.endswith(f"| R3 | {shown} |\n| R4 | 50.0% |\n") and not document.note
+
+
+def test_hidden_rows_columns_and_sheets_keep_their_cells_and_formats(read_file):
+    def hide(sheet):
+        sheet.row_dimensions[3].hidden = sheet.column_dimensions["B"].hidden = True
+        sheet.sheet_state = "hidden"
+        sheet.parent.create_sheet("Cover").append(["Pages", 7])
+        sheet.parent.active = 1
+
+    document = read_file("a.xlsx", formatted((0.15, "0%"), (0.25, "0%"), change=hide))
+    assert "| R3 | 15% |\n| R4 | 25% |\n" in document.text and "| Pages | 7 |" in document.text
+
+
+def test_a_workbook_too_large_for_formats_keeps_its_values_and_says_so(read_file):
+    document = read_file("a.xlsx", formatted((0.15, "0%"), change=lambda sheet: sheet.cell(1_000, 300, "Far")))
+    assert "| R3 | 0.15 |" in document.text and "without their formats" in document.note
+
+
+def test_a_header_of_two_rows_names_each_column_in_full(read_file):
+    rows = [["Calls"], ["Port", "Ships", None, "Tugs", None], [None, "In", "Out", "In", "Out"], ["Oslo", 1, 2, 3, 4]]
+    page = (
+        "<table><tr><th rowspan=2>Port<th colspan=2>Ships<th colspan=2>Tugs<tr><th>In<th>Out<th>In<th>Out"
+        "<tr><td>Oslo<td>1<td>2<td>3<td>4</table>"
+    )
+    table = "| Port | Ships In | Ships Out | Tugs In | Tugs Out |\n" + "| --- " * 5 + "|\n| Oslo | 1 | 2 | 3 | 4 |\n"
+    assert read_file("a.xlsx", samples.xlsx({"A": rows})).text == f"# A\n\nCalls\n\n{table}"
+    assert read_file("a.docx", samples.docx([], [[str(cell or "") for cell in row] for row in rows[1:]])).text == table
+    assert read_file("a.html", page).readable.text == table

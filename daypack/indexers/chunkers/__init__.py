@@ -42,7 +42,7 @@ def cut(document: Document, *, grammars: bool = True) -> Cut:
     data = _encoded(readable.text if readable else document.text)
     parts = () if readable else document.parts
     part_starts = _line_starts(data, [part.start_line for part in parts])
-    kind, structure = _structure(document, data, part_starts, "markdown" if readable else document.syntax, grammars)
+    kind, structure = _structure(document, data, "markdown" if readable else document.syntax, grammars)
     title = one_line(document.title or structure.title, NAME_CHARS)
 
     if document.chunks is not None:
@@ -82,21 +82,20 @@ def cut(document: Document, *, grammars: bool = True) -> Cut:
         symbols=_symbols(data, structure.definitions or structure.headings, lines),
         card=text_of(_encoded(card)[:_CARD_BYTES]),
         title=title,
+        note=structure.note,
     )
 
 
-def _structure(
-    document: Document, data: bytes, part_starts: Sequence[int], syntax: str | None, grammars: bool
-) -> tuple[Kind, Structure]:
+def _structure(document: Document, data: bytes, syntax: str | None, grammars: bool) -> tuple[Kind, Structure]:
     kind, extension = kind_of(document.path), extension_of(document.path)
-    if syntax == "table" or (syntax is None and extension in TABLES):
-        return "data", table_structure(data, part_starts)
     if syntax == "markdown":
         # A workbook or a notebook arrives as Markdown, and is still trimmed by row or by line.
         keeps_kind = extension == "ipynb" or extension.startswith(("xls", "ods"))
         return kind if keeps_kind else "prose", prose_structure(data, markup.scan_markdown)
     if syntax == "text":
         return "prose", prose_structure(data, markup.scan_underlined)
+    if extension in TABLES:
+        return kind, table_structure(data)
     if kind == "prose" and (extension or not data.startswith(b"#!")):
         guessed = markup.scan_markdown if _LOOKS_LIKE_MARKDOWN.search(data) else markup.scan_underlined
         return kind, prose_structure(data, _SCANNERS.get(extension, guessed))

@@ -66,8 +66,12 @@ _SIGNATURE_BYTES = 4 * SIGNATURE_CHARS
 
 def code_structure(data: bytes, grammar: Grammar | None) -> Structure:
     """Code that cannot be parsed has no breaks, and so is cut on lines."""
-    if grammar is None or (tree := _parse(data, grammar)) is None:
+    if grammar is None or len(data) > max(_MINIFIED_FROM, _MINIFIED_LINE * data.count(b"\n")):
         return Structure(summary=code_summary(data, ()))
+    too_large = len(data) > limits.PARSED_CODE_BYTES
+    if too_large or (tree := _parse(data, grammar)) is None:
+        cause = "it is too large to parse" if too_large else "its grammar took too long"
+        return Structure(summary=code_summary(data, ()), note=f"cut on lines, with no symbols: {cause}")
     walk = _Walk(data, grammar)
     walk.children(tree.root_node, (), "top", 0)
     return Structure(breaks=walk.breaks, definitions=walk.spans, summary=code_summary(data, walk.spans))
@@ -76,13 +80,10 @@ def code_structure(data: bytes, grammar: Grammar | None) -> Structure:
 def _parse(data: bytes, grammar: Grammar) -> "Tree | None":
     from tree_sitter import Parser
 
-    size = len(data)
-    if size > limits.PARSED_CODE_BYTES or size > max(_MINIFIED_FROM, _MINIFIED_LINE * data.count(b"\n")):
-        return None
     if grammar.blanked:
         data = grammar.blanked.sub(lambda found: found[1].ljust(len(found[0])), data)
     parser = Parser(language(grammar.package, grammar.entry))
-    allowed = _PARSE_SECONDS + size * _PARSE_SECONDS_A_BYTE
+    allowed = _PARSE_SECONDS + len(data) * _PARSE_SECONDS_A_BYTE
     wall, cpu = monotonic() + allowed, thread_time() + allowed
     try:
         # tree-sitter reports progress only when it reads through a function. The wall clock is the cheaper to ask.

@@ -60,6 +60,8 @@ class Structure(Struct, frozen=True, kw_only=True):
     title: str = ""
     # What the card says after the path and the title.
     summary: str = ""
+    # Why code in a known language has no structure.
+    note: str = ""
 
 
 def text_of(data: bytes) -> str:

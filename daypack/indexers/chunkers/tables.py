@@ -9,7 +9,8 @@ from io import BytesIO
 from itertools import islice, pairwise
 from statistics import median_high
 
-from daypack.indexers.chunkers.structure import HEADER_CHARS, TARGET, Break, Structure, Table, one_line, text_of
+from daypack.indexers.chunkers.structure import HEADER_CHARS, TARGET, Structure, Table, one_line, text_of
+from daypack.indexers.headers import header_rows
 
 _SEPARATORS = "\t,;|"
 # The separator and the header are judged on this much of the table's top.
@@ -19,20 +20,24 @@ _ROW = 1.0
 _RULE = re.compile(rb"[:| ]*+-[-:| ]*+\n")
 
 
-def table_structure(data: bytes, part_starts: Sequence[int]) -> Structure:
-    """Each part (a sheet) is a table of its own."""
-    breaks: list[Break] = []
-    tables = []
-    for start, end in pairwise((0, *part_starts, len(data))):
-        sample = data[start : min(end, start + _SAMPLE_BYTES)]
-        samples = {separator: list(islice(_rows(sample, separator), _SAMPLE_ROWS)) for separator in _SEPARATORS}
-        separator = max(samples, key=lambda separator: _regularity(samples[separator]))
-        first, last = _header(samples[separator])
-        if rule := _RULE.match(sample, last):
-            last = rule.end()
-        tables.append(Table(start + last, end, text_of(sample[first:last]).strip("\n")[:HEADER_CHARS]))
-        breaks += [(start + at, _ROW) for at, _, cells in _rows(data[start:end], separator) if cells and at > last]
-    return Structure(breaks=breaks, tables=tables, summary=one_line(text_of(data[:TARGET]), TARGET))
+def table_structure(data: bytes) -> Structure:
+    samples = {
+        separator: list(islice(_rows(data[:_SAMPLE_BYTES], separator), _SAMPLE_ROWS)) for separator in _SEPARATORS
+    }
+    separator = max(samples, key=lambda separator: _regularity(samples[separator]))
+    rows = samples[separator]
+    header = _header([[cell.strip() for cell in cells] for _, _, cells in rows])
+    start, end = (rows[header[0]][0], rows[header[-1]][1]) if header else (0, 0)
+    if rule := _RULE.match(data, end):
+        end = rule.end()
+    # The packer takes a chunk's first row for the header that the chunk holds. Any other top is a chunk of its own.
+    is_plain = len(header) < 2 and not data[:start].strip()
+    return Structure(
+        breaks=[(at, _ROW) for at, _, cells in _rows(data, separator) if cells and at > end],
+        walls=[] if is_plain else [end],
+        tables=[Table(end, len(data), text_of(data[start:end]).strip("\n")[:HEADER_CHARS])],
+        summary=one_line(text_of(data[:TARGET]), TARGET),
+    )
 
 
 def _rows(data: bytes, separator: str) -> Iterator[tuple[int, int, list[str]]]:
@@ -52,11 +57,11 @@ def _regularity(rows: Sequence[tuple[int, int, list[str]]]) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 
-def _header(rows: Sequence[tuple[int, int, list[str]]]) -> tuple[int, int]:
-    """The first row that fills most columns. A title above it fills fewer, or has an empty row below it."""
-    filled = [sum(1 for cell in cells if cell.strip()) for _, _, cells in rows]
+def _header(rows: Sequence[list[str]]) -> range:
+    """Around the first row that fills most columns. A title above it fills fewer, or has an empty row below it."""
+    filled = [sum(map(bool, cells)) for cells in rows]
     usual = median_high([count for count in filled if count] or [1])
-    for (start, end, _), (count, below) in zip(rows, pairwise([*filled, 0]), strict=True):
+    for index, (count, below) in enumerate(pairwise([*filled, 0])):
         if count >= usual or (2 * count > usual and below):
-            return start, end
-    return 0, 0
+            return header_rows(rows, index)
+    return range(0)

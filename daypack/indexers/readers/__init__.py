@@ -5,17 +5,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from daypack.errors import UnreadableError
-from daypack.indexers.readers.formats import is_extracted, reader_version, refuse_unsupported
+from daypack.indexers.readers.formats import is_extracted, refuse_unsupported
 from daypack.indexers.readers.front_matter import front_matter
 from daypack.indexers.sources.secrets import holds_private_key
 from daypack.text.decoding import decode
 from daypack.text.documents import Document, Raw, Readable
 from daypack.text.kinds import MARKDOWN, extension_of
 
-__all__ = ["is_extracted", "read", "reader_version"]
+__all__ = ["is_extracted", "read"]
 
 _HTML = frozenset({"html", "htm", "xhtml"})
-_TABLES = frozenset({"csv", "tsv", "psv"})
 # A YAML file also opens with "---", but that is its content.
 _WITH_FRONT_MATTER = _HTML | MARKDOWN | {"txt", "rst", "adoc", "asciidoc", "org"}
 # Less base64 than this is an example in the prose, and is left there.
@@ -31,8 +30,8 @@ def read(raw: Raw, home: Path) -> Document:
 
         document = extract_once(raw.data, extension_of(raw.path), home)
         # The source looked only at the bytes, where a zip or base64 hides a key.
-        if holds_private_key(document.text.encode(errors="replace")):
-            raise UnreadableError("a secret: its text holds a private key; take the key out of the document")
+        if not raw.allow_secrets and holds_private_key(document.text.encode(errors="replace")):
+            raise UnreadableError("a secret: its text holds a private key; take that out, or pass --allow-secrets")
     metadata = document.metadata | raw.metadata
     title = metadata.get("title")
     title = " ".join(str(title).split()) if isinstance(title, str | int) else ""
@@ -54,7 +53,7 @@ def _read_text(raw: Raw) -> Document:
         return Document(path=raw.path, text=text, title=title, metadata=metadata, readable=readable)
     if extension in MARKDOWN and ";base64," in text:
         return Document(path=raw.path, text=text, metadata=metadata, readable=_without_pictures(text))
-    return Document(path=raw.path, text=text, metadata=metadata, syntax="table" if extension in _TABLES else None)
+    return Document(path=raw.path, text=text, metadata=metadata)
 
 
 def _without_pictures(text: str) -> Readable | None:

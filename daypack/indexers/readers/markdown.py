@@ -8,6 +8,7 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
+from daypack.indexers.headers import column_names, header_rows
 from daypack.text.decoding import unix_lines
 from daypack.text.documents import Document, Metadata, Part, Place
 
@@ -57,7 +58,14 @@ def table_row(cells: Iterable[str]) -> str:
 def table_lines(rows: Sequence[Sequence[str]]) -> list[tuple[int, str]]:
     """A table's lines, each with the index of its row. Empty rows are dropped, and titles above it become text."""
     filled = [(index, row) for index, row in enumerate(rows) if any(row)]
-    header = _header(filled[:_PREAMBLE_ROWS])
+    if not filled:
+        return []
+    main = _header(filled[:_PREAMBLE_ROWS])
+    header, head = main, header_rows(rows, filled[main][0])
+    if len(head) > 1:
+        # Markdown has one header row, and that is all that a later piece of the table is given.
+        header -= filled[main][0] - head.start
+        filled[header : header + len(head)] = [(head.start, column_names(rows[head.start : head.stop]))]
     lines = []
     for index, row in filled[:header]:
         lines += [(index, paragraph(one_line(" ".join(row)))), (index, "")]

@@ -16,7 +16,7 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/]{400,}=*")
 def extract(data: bytes) -> Document:
     notebook = json.loads(decode(data))
     about = notebook.get("metadata") or {}
-    language = about.get("language_info", {}).get("name") or about.get("kernelspec", {}).get("language") or ""
+    language = (about.get("language_info") or {}).get("name") or (about.get("kernelspec") or {}).get("language") or ""
     # Format 3 keeps its cells in worksheets.
     cells = [cell for sheet in notebook.get("worksheets", [notebook]) for cell in sheet["cells"]]
     pieces = ((Place(cell=number), _cell(cell, language)) for number, cell in enumerate(cells, 1))

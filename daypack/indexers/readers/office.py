@@ -21,7 +21,7 @@ def extract(data: bytes) -> Document:
         raise UnreadableError(ENCRYPTED) from None
     except anydoc.ResourceLimitError as error:
         raise UnreadableError(f"too large: {error}") from None
-    notes = [f"[^{note.id}]: {_plain(note.blocks)}" for note in document.notes]
+    notes = [f"[^{note.id}]: {plain(note.blocks)}" for note in document.notes]
     return markdown.assemble([(None, markdown.join([_blocks(document.blocks), *notes]))])
 
 
@@ -36,10 +36,10 @@ def _block(block: anydoc.Block) -> str:
         case "list" if block.list:
             return _list(block.list)
         case "table" if block.table:
-            cells = _cells(block.table)
             if block.table.kind == "layout":
-                return markdown.join(_blocks(cell) for row in cells for cell in row)
-            return markdown.table([[_plain(cell) for cell in row] for row in cells])
+                slots = (slot for row in block.table.grid for slot in row)
+                return markdown.join(_blocks(slot.cell.blocks) for slot in slots if slot.cell)
+            return markdown.table(table_cells(block.table))
         case "block_quote":
             return re.sub("(?m)^(?=.)", "> ", _blocks(block.blocks or []))
         case "code_block" | "math":
@@ -68,16 +68,16 @@ def _ordinal(number: int, family: str) -> str:
     return (label.upper() if family.startswith("upper") else label) + "."
 
 
-def _cells(table: anydoc.Table) -> list[list[list[anydoc.Block]]]:
-    return [[slot.cell.blocks if slot.cell else [] for slot in row] for row in table.grid]
+def table_cells(table: anydoc.Table) -> list[list[str]]:
+    return [[plain(slot.cell.blocks) if slot.cell else "" for slot in row] for row in table.grid]
 
 
-def _plain(blocks: Iterable[anydoc.Block]) -> str:
+def plain(blocks: Iterable[anydoc.Block]) -> str:
     """Blocks on one line, as a table's cell or a footnote needs them."""
     texts = []
     for block in blocks:
         if block.table:
-            texts.append("; ".join(", ".join(filter(None, map(_plain, row))) for row in _cells(block.table)))
+            texts.append("; ".join(", ".join(filter(None, row)) for row in table_cells(block.table)))
         else:
             texts.append(_block(block) if block.content is None else _inlines(block.content))
     return markdown.one_line(" ".join(texts))

@@ -1,22 +1,68 @@
-"""Workbooks, sheet by sheet. A formula shows the value that was saved with it."""
+"""Workbooks, sheet by sheet. A formula shows the value that was saved with it.
+
+calamine gives every cell of a workbook of any size, but knows no number formats. anydoc applies them, but leaves out
+hidden cells, rows under a filter too, and needs 2 kB of memory a cell. So it only says how calamine's numbers look.
+"""
 
 import datetime
 import io
-from collections.abc import Iterable, Iterator, Sequence
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from itertools import compress, zip_longest
+from typing import Any
 
+import anydoc
 import python_calamine as calamine
+from msgspec.structs import replace
 
 from daypack import limits
 from daypack.errors import UnreadableError
-from daypack.indexers.readers import markdown
+from daypack.indexers.readers import markdown, office
 from daypack.indexers.readers.formats import ENCRYPTED
 from daypack.text.documents import Document, Place
 
+_FORMATTED_CELLS = 200_000
+# calamine leaves an ODS file's durations as they are stored.
+_DURATION = re.compile(r"-?PT\d+H\d+M[\d.]+S")
+_HIDDEN = re.compile(rb"""(<(?:\w+:)?(?:row|col|sheet)\b[^<>]*?)\s(?:hidden|state)=["']\w+["']""")
+
+_Grid = list[list[Any]]
+
 
 def extract(data: bytes) -> Document:
+    sheets = dict(_sheets(data))
+    numeric = [name for name, rows in sheets.items() if any(_is_number(value) for row in rows for value in row)]
+    is_small = sum(len(row) for rows in sheets.values() for row in rows) <= _FORMATTED_CELLS
+    shown = _shown(data, list(sheets)) if numeric and is_small else {}
+    pieces, bare = [], []
+    for name, rows in sheets.items():
+        cells = [[_cell(value) for value in row] for row in rows]
+        if name in numeric and not _format(cells, rows, shown.get(markdown.one_line(name), [])):
+            bare.append(name)
+        if tables := markdown.join(map(markdown.table, _tables(cells, rows))):
+            pieces.append((Place(sheet=name), markdown.join([markdown.heading(1, name), tables])))
+    note = f"numbers are given without their formats (15% reads 0.15) in {', '.join(map(repr, bare))}" if bare else ""
+    return replace(markdown.assemble(pieces), note=note)
+
+
+def _sheets(data: bytes) -> Iterator[tuple[str, _Grid]]:
+    room = limits.ARCHIVE_BYTES
     try:
         with calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
-            return markdown.assemble(_sheets(workbook))
+            for about in workbook.sheets_metadata:
+                if about.typ != calamine.SheetTypeEnum.WorkSheet:
+                    continue
+                sheet, rows = workbook.get_sheet_by_name(about.name, load_merged_cells=False), []
+                for row in sheet.iter_rows(preserve_errors=True) if sheet.height else ():
+                    # Cells can share one stored string, so a small archive can still expand without bound.
+                    room -= sum([len(value) + 8 if isinstance(value, str) else 8 for value in row])
+                    if room < 0:
+                        most = limits.ARCHIVE_BYTES // limits.MB
+                        raise UnreadableError(f"too large: the cells expand past {most} MB")
+                    rows.append(row)
+                if rows:
+                    yield about.name, rows
     except calamine.PasswordError:
         raise UnreadableError(ENCRYPTED) from None
     except calamine.CalamineError as error:
@@ -25,48 +71,74 @@ def extract(data: bytes) -> Document:
         raise
 
 
-def _sheets(workbook: calamine.CalamineWorkbook) -> Iterator[tuple[Place, str]]:
-    room = limits.ARCHIVE_BYTES
-
-    def counted(rows: Iterable[Sequence[object]]) -> Iterator[Sequence[object]]:
-        # Cells can share one stored string, so a small archive can still expand without bound.
-        nonlocal room
-        for row in rows:
-            room -= sum([len(value) + 3 if isinstance(value, str) else 8 for value in row])
-            if room < 0:
-                raise UnreadableError(f"too large: the cells expand past {limits.ARCHIVE_BYTES // limits.MB} MB")
-            yield row
-
-    for about in workbook.sheets_metadata:
-        if about.typ != calamine.SheetTypeEnum.WorkSheet:
-            continue
-        sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
-        if sheet.height and (
-            tables := markdown.join(map(markdown.table, _tables(counted(sheet.iter_rows(preserve_errors=True)))))
-        ):
-            yield Place(sheet=about.name), markdown.join([markdown.heading(1, about.name), tables])
+def _shown(data: bytes, names: Sequence[str]) -> dict[str, _Grid]:
+    """Each sheet's cells as a spreadsheet program shows them."""
+    try:
+        blocks = anydoc.to_document(_unhidden(data)).blocks
+    except anydoc.ConvertError:
+        return {}
+    # A lone sheet has no heading.
+    grids, name = {}, names[0] if len(names) == 1 else ""
+    for block in blocks:
+        if block.table:
+            grids[markdown.one_line(name)] = office.table_cells(block.table)
+        elif block.kind == "heading":
+            name = office.plain([block])
+    return grids
 
 
-def _tables(rows: Iterable[Sequence[object]]) -> Iterator[list[list[str]]]:
+def _unhidden(data: bytes) -> bytes:
+    """An XLSX file with no row, column or sheet hidden. The binary formats are left as they are."""
+    if not data.startswith(b"PK"):
+        return data
+    copy = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(copy, "w") as target:
+        for member in source.namelist():
+            content = source.read(member)
+            target.writestr(member, _HIDDEN.sub(rb"\1", content) if member.endswith(".xml") else content)
+    return copy.getvalue()
+
+
+def _format(cells: _Grid, values: _Grid, shown: _Grid) -> bool:
+    """Put shown numbers in place of bare ones. With as many filled rows and columns, the two grids are aligned."""
+    (rows, columns), (shown_rows, shown_columns) = _filled(cells), _filled(shown)
+    if (len(rows), len(columns)) != (len(shown_rows), len(shown_columns)):
+        return False
+    for row, shown_row in zip(rows, shown_rows, strict=True):
+        for column, shown_column in zip(columns, shown_columns, strict=True):
+            if _is_number(values[row][column]) and shown_column < len(shown[shown_row]):
+                cells[row][column] = shown[shown_row][shown_column] or cells[row][column]
+    return True
+
+
+def _is_number(value: object) -> bool:
+    """A date is not: ISO's form is the one that cannot be misread."""
+    return (
+        bool(_DURATION.fullmatch(value)) if isinstance(value, str) else type(value) in (int, float, datetime.timedelta)
+    )
+
+
+def _filled(grid: _Grid) -> tuple[list[int], list[int]]:
+    """The rows and the columns that hold anything."""
+    columns = list(map(any, zip_longest(*grid)))
+    return list(compress(range(len(grid)), map(any, grid))), list(compress(range(len(columns)), columns))
+
+
+def _tables(rows: _Grid, values: Sequence[Sequence[object]]) -> Iterator[_Grid]:
     """An empty row ends a table only where a header follows: a row of words alone, under rows that had numbers."""
-    table: list[list[str]] = []
-    last_gap, has_numbers = None, False
-    for row in rows:
-        cells = [_cell(value) for value in row]
+    start, last_gap, has_numbers = 0, None, False
+    for index, cells in enumerate(rows):
         filled = sum(map(bool, cells))
         if not filled:
-            last_gap = len(table)
-            table.append([])
-            continue
-        is_words = all(isinstance(value, str) for value in row)
+            last_gap = index
         # A lone cell between the gap and the header is the next table's title.
-        if filled > 1:
+        elif filled > 1:
+            is_words = all(isinstance(value, str) for value in values[index])
             if last_gap is not None and is_words and has_numbers:
-                yield table[:last_gap]
-                table, has_numbers = table[last_gap:], False
+                yield rows[start:last_gap]
+                start, has_numbers = last_gap, False
             last_gap, has_numbers = None, has_numbers or not is_words
-        table.append(cells)
-    yield table
+    yield rows[start:]
 
 
 def _cell(value: object) -> str:

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any
 
 import pptx
@@ -75,5 +76,5 @@ def _chart(chart: Any) -> str:
         for plot in chart.plots:
             columns = [["", *map(str, plot.categories)]]
             columns += [[line.name, *("" if y is None else f"{y:.15g}" for y in line.values)] for line in plot.series]
-            blocks.append(markdown.table(list(zip(*columns, strict=False))))
+            blocks.append(markdown.table(list(zip_longest(*columns, fillvalue=""))))
     return markdown.join(blocks)

@@ -70,7 +70,7 @@ class Folder:
                 raise UnreadableError("it keeps being replaced while it is read; try again")
         if not self._policy.allow_secrets and secrets.holds_private_key(data):
             raise _refusal(path, secrets.PRIVATE_KEY)
-        return Raw(path=path, data=data, modified=status.st_mtime)
+        return Raw(path=path, data=data, modified=status.st_mtime, allow_secrets=self._policy.allow_secrets)
 
     def listed_bytes(self, path: str, stamp: str) -> bytes | None:
         """A shortcut past `raw` for a file of the current listing. None unless it is still that very version."""

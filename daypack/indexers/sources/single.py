@@ -40,7 +40,7 @@ class SingleFile:
         data, status = read_file(self.key)
         if not self._allow_secrets and secrets.holds_private_key(data):
             raise RefusedError(f"{self.name!r} is {secrets.PRIVATE_KEY}")
-        return Raw(path=self.name, data=data, modified=status.st_mtime)
+        return Raw(path=self.name, data=data, modified=status.st_mtime, allow_secrets=self._allow_secrets)
 
     def close(self) -> None:
         pass
