@@ -1,10 +1,13 @@
 import os
 import signal
+import time
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["no_proxy"] = f"127.0.0.1,{os.environ.get('no_proxy', os.environ.get('NO_PROXY', ''))}"
 # A run in the background inherits an ignored SIGINT, and so would the children that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -14,6 +17,9 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# Hypothesis also draws the literals of whichever of our modules are imported, so that its examples would change with
+# the order of the tests and with every edit. It has no setting for that.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 @pytest.fixture(scope="session")
@@ -32,6 +38,26 @@ def home(tmp_path_factory, monkeypatch, built_models):
     monkeypatch.setenv("DAYPACK_HOME", str(folder))
     monkeypatch.setenv("DAYPACK_EMBEDDER", SMALL_EMBEDDER)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    """On a busy machine, a line of progress would join the one line of an error."""
+    monkeypatch.setattr("daypack.api.cli.progress._LOG_SECONDS", 3600)
+
+
+@pytest.fixture(scope="session")
+def wait_until():
+    """wait_until(condition) gives its first true value. The deadline only ends a test that has already failed."""
+
+    def wait(condition):
+        deadline = time.monotonic() + 240
+        while not (value := condition()):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        return value
+
+    return wait
 
 
 @pytest.fixture

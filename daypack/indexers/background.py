@@ -22,6 +22,8 @@ class Background:
         self._last_query = 0.0
         self._seconds_left = float(limits.BACKGROUND_SECONDS)
         self._step_began: float | None = None
+        # Steps begun in this run, and in the last one that failed.
+        self._steps = self._failed_at = 0
         self._thread: threading.Thread | None = None
 
     def start(self, work: Callable[[Callable[[], bool]], None]) -> None:
@@ -47,26 +49,38 @@ class Background:
 
     def _run(self, work: Callable[[Callable[[], bool]], None]) -> None:
         while not self._stopped.is_set():
-            self._step_began, self.note = None, ""
+            self._step_began, self._steps = None, 0
             try:
                 work(self._go_on)
+                note, self._failed_at = "", 0
             except (DaypackError, OSError) as error:
-                self.note = f"background indexing stopped: {error}"
+                note, self._failed_at = f"background indexing stopped: {error}", self._steps
             if self._seconds_left <= 0:
                 minutes = limits.BACKGROUND_SECONDS // 60
-                self.note = f"background embedding stopped after {minutes} minutes; `daypack index` finishes it"
+                note = f"background embedding stopped after {minutes} minutes; `daypack index` finishes it"
+            self.note = note
             self._wake.wait()
-            self._stopped.wait(_QUIET_SECONDS)
+            # A run that began amid an upload would take its files for unindexed, and read them a second time.
+            self._await_quiet()
             self._wake.clear()
 
     def _go_on(self) -> bool:
         if self._step_began is not None:
             self._seconds_left -= time.monotonic() - self._step_began
+        self._await_quiet()
+        self._step_began = time.monotonic()
+        if self._seconds_left <= 0 or self._stopped.is_set():
+            return False
+        self._steps += 1
+        # A run may last many minutes, so the note goes as soon as one is past the step that failed.
+        if self._steps > self._failed_at:
+            self.note = ""
+        return True
+
+    def _await_quiet(self) -> None:
         while self._queries or time.monotonic() - self._last_query < _QUIET_SECONDS:
             if self._stopped.wait(_QUIET_SECONDS / 2):
-                break
-        self._step_began = time.monotonic()
-        return self._seconds_left > 0 and not self._stopped.is_set()
+                return
 
     def stop(self) -> None:
         self._stopped.set()

@@ -29,7 +29,8 @@ class WordsLayer:
         self._contexts = contexts
         self._source, self._store, self._parser, self._progress = source, store, parser, progress
         self._updating = threading.Lock()
-        self._began = 0.0
+        # None while no update runs, and in the moment between taking the lock and beginning.
+        self._began: float | None = None
         self._compared: tuple[Listing, Catalog, dict[str, str], list[str]] | None = None
         self.closed = False
         self.share: Share = everything
@@ -66,12 +67,15 @@ class WordsLayer:
             self._updating.acquire()
             self._update(stamps or {})
         # Callers share one wait, counted from the start of the work, so a long first index delays only the first.
-        elif self._updating.acquire(timeout=max(0.0, self._began + patience - time.monotonic())):
+        elif self._updating.acquire(timeout=max(0.0, patience - self._seconds_spent())):
             done: Future[None] = Future()
             threading.Thread(target=self._update_behind, args=(stamps or {}, done), daemon=True).start()
             if wait([done], patience).done:
                 done.result()
         self.behind()
+
+    def _seconds_spent(self) -> float:
+        return 0.0 if (began := self._began) is None else time.monotonic() - began
 
     def _update_behind(self, stamps: Mapping[str, str], done: Future[None]) -> None:
         try:
@@ -88,6 +92,7 @@ class WordsLayer:
             own = {path: stamp for path, stamp in {**stale, **stamps}.items() if self.share(path)}
             self._index(own, list(filter(self.share, removed)))
         finally:
+            self._began = None
             self._updating.release()
 
     def _index(self, stamps: Mapping[str, str], removed: list[str]) -> None:

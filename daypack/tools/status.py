@@ -34,13 +34,15 @@ def status(context: Context, notes: Sequence[str] = ()) -> Status:
     selection, indexer = context.select(), context.indexer
     records = selection.records
     reasons = {record.path: record.skipped for record in records if record.skipped}
-    remarks = [*notes, *selection.notes, *filter(None, [indexer.background.note])]
+    remarks = [*notes, *selection.notes]
     for record in sorted(records, key=lambda record: record.path):
         if isinstance(pages := record.metadata.get("pages_without_text"), list):
             shown = ", ".join(map(str, pages[:_PAGES_NAMED])) + ", …" * (len(pages) > _PAGES_NAMED)
             remarks.append(one_line(f"{record.path}: no text was read from {counted(len(pages), 'page')} ({shown})"))
     if not context.scoped:
         reasons |= context.source.listing().skipped
+        # It is about the whole corpus, and may name the operator's paths.
+        remarks += filter(None, [indexer.background.note])
         remarks += indexer.contexts.notes(records)
         saved = saved_choices(context.source, context.settings.home)
         for option, globs in (("--include", saved.include), ("--exclude", saved.exclude)):

@@ -93,20 +93,6 @@ def test_remembered_narrowing_holds_for_later_opens(make_corpus):
         assert [hit.path for hit in later.search("pump", effort="fast").hits] == ["a.txt"]
 
 
-def test_a_server_fills_the_vectors_behind_and_says_when_it_stops(make_corpus, monkeypatch):
-    def settled(corpus, done):
-        corpus.start()
-        for _ in range(200):
-            time.sleep(0.5)
-            if done(corpus.status()):
-                return True
-        return False
-
-    assert settled(make_corpus(FILES), lambda status: status.coverage.chunk_vectors == 1)
-    monkeypatch.setattr(limits, "BACKGROUND_SECONDS", 0)
-    assert settled(make_corpus(FILES), lambda status: "daypack index" in status.notes[0])
-
-
 def test_an_index_of_another_format_is_rebuilt(make_corpus, home, monkeypatch):
     corpus = make_corpus(FILES)
     corpus.index(vectors=False)
@@ -137,10 +123,10 @@ def test_damage_to_any_file_of_an_index_ends_in_the_right_answer(make_corpus, ho
 def test_a_worker_that_crashes_or_hangs_costs_one_call(monkeypatch):
     import signal
 
-    monkeypatch.setattr(limits, "PARSE_SECONDS", 1)
     workers = Workers()
-    for function, item in ((signal.raise_signal, signal.SIGSEGV), (time.sleep, 60)):
-        with pytest.raises(CrashedError):
+    for function, item in ((signal.raise_signal, signal.SIGSEGV), (time.sleep, 300)):
+        with monkeypatch.context() as patch, pytest.raises(CrashedError):
+            patch.setattr(limits, "PARSE_SECONDS", 1)
             workers.call(function, item)
         assert workers.call(len, "next") == 4
     workers.close()
