@@ -1,28 +1,29 @@
 """A query to ranked chunks: words, then embeddings, then the cross-encoder, each adding to one score."""
 
-import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Set
-from functools import lru_cache
+from collections.abc import Iterator, Mapping, Set
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
 
 from daypack.errors import UnavailableError
+from daypack.futures import started
 from daypack.models.chosen import Models
 from daypack.retriever.priors import prior_for
-from daypack.retriever.query import Query, analyse
-from daypack.retriever.reading import overlap, score_reading
+from daypack.retriever.query import analyse
+from daypack.retriever.reading import Reading
 from daypack.retriever.scores import Scores
 from daypack.retriever.verdict import Evidence, judge
 from daypack.retriever.weights import Weights
 from daypack.retriever.words import score_words
 from daypack.settings import DEFAULT_EMBEDDER, DEFAULT_RERANKER
-from daypack.store.records import POSITION_BITS, POSITIONS, Catalog, DamagedError, FileRecord, Store
+from daypack.store.records import POSITION_BITS, POSITIONS, Catalog, DamagedError, FileRecord, Store, Vectors
 from daypack.text.documents import Chunk
 from daypack.text.hits import Match, Ranked
-from daypack.text.terms import terms
 
 Effort = Literal["auto", "fast", "balanced", "thorough"]
 
@@ -32,10 +33,6 @@ _DEPTH = 100
 _READ = 30
 # The leading chunks that decide the language, the kind of text and the verdict.
 _LEADERS = 3
-# A chunk this far below the best, in the default cross-encoder's logits, gets nothing from it.
-_LOGIT_SPAN = 10.0
-# Distinct texts to rerank are looked for among this many times as many chunks.
-_COPIES = 4
 
 
 class Ranking(Struct, frozen=True, kw_only=True):
@@ -60,99 +57,98 @@ class Ranker:
         catalog, weights = self._store.catalog(), self.weights
         languages, size, mostly_code = _survey(catalog)
         query = analyse(text, languages, weights)
+        by_models = effort != "fast" and size > 0 and files != frozenset()
+        # The model runs, and at first loads, on another core while this one does the words.
+        early = started(partial(self._vector, text)) if by_models and query.language == languages[0] == "en" else None
         scores = Scores(catalog, prior_for(query, mostly_code, weights))
-        chunks: dict[int, Chunk] = {}
+        reading = Reading(self._store, catalog, query, size)
         depth = max(_DEPTH, 2 * limit)
         score_words(scores, query, self._store, files, depth, weights)
-        totals = scores.totals()
-        rarity = {term: _rarity(count, size) for term, count in self._store.frequencies(query.own).items()}
-        leading = list(islice(totals, _READ))
-        if effort == "fast" and not query.literal:
-            leading = [key for key in leading if scores.files[key >> POSITION_BITS].kind != "code"]
-        score_reading(scores, query, self._read(leading, chunks), rarity, effort != "fast", weights)
 
-        leaders = [scores.files[key >> POSITION_BITS] for key in islice(totals, _LEADERS)]
+        leaders = scores.files_of_best(_LEADERS)
         english = query.language == "en" and 2 * sum(file.language == "en" for file in leaders) >= len(leaders)
-        stages, notes = ["words"], []
-        evidence = Evidence()
-        if effort != "fast" and size and files != frozenset():
-            try:
-                if english or not self._models.cache.embedder.english_only:
-                    self._embed(scores, query, files, depth, evidence)
-                    stages.append("embeddings")
-                if self._rerank(scores, query, effort, english, mostly_code, chunks, evidence):
-                    stages.append("rerank")
-            except DamagedError:
-                raise
-            except UnavailableError as error:
-                basis = "words and structure" if stages == ["words"] else "words and embeddings"
-                notes.append(f"answered from {basis} alone: {error}")
+        stages, notes, evidence = ["words"], list[str](), Evidence()
+        if early:
+            _read_until(early, reading, scores)
+        with _noting_a_missing_model(notes, "words and structure"):
+            if by_models and (english or not self._models.cache.embedder.english_only):
+                self._embed(scores, early.result() if early else self._vector(text), files, depth, evidence)
+                stages.append("embeddings")
+        reading.score(scores, list(islice(scores.totals(), _READ)), effort != "fast", weights)
+        with _noting_a_missing_model(notes, "words and embeddings" if len(stages) > 1 else "words and structure"):
+            if by_models and not notes and self._rerank(scores, text, reading, effort, english, mostly_code, evidence):
+                stages.append("rerank")
 
         totals = _spread(scores.totals(), weights.spread if spread else 1.0, limit)
-        ranked = [
-            to_ranked(scores.files[key >> POSITION_BITS], key, chunk, totals[key], scores if explain else None)
-            for key, chunk in self._read(totals, chunks).items()
-        ]
-        language = leaders[0].language if leaders else "en"
-        _weigh_words(evidence, query, ranked[:_LEADERS], rarity, language, size)
+        chunks = reading.chunks(totals)
         return Ranking(
-            ranked=ranked,
-            match=judge(evidence) if ranked else "none",
+            ranked=[
+                to_ranked(scores.files[key >> POSITION_BITS], key, chunk, totals[key], scores if explain else None)
+                for key, chunk in chunks.items()
+            ],
+            match=judge(evidence, query, reading, list(islice(chunks, _LEADERS))),
             stages=stages,
             notes=notes,
-            term_weights=rarity,
-            language=language,
+            term_weights=reading.rarity,
+            language=leaders[0].language if leaders else "en",
             catalog=catalog,
         )
 
-    def _read(self, keys: Iterable[int], read: dict[int, Chunk]) -> dict[int, Chunk]:
-        """Those chunks, in that order. Each is fetched once a query."""
-        keys = list(keys)
-        if new := [key for key in keys if key not in read]:
-            read |= self._store.chunks(new)
-        return {key: read[key] for key in keys if key in read}
+    def _vector(self, text: str) -> Vectors:
+        vector: Vectors = self._models.cache.embedder.embed([text], query=True)[0]
+        return vector
 
-    def _embed(self, scores: Scores, query: Query, files: Set[int] | None, depth: int, evidence: Evidence) -> None:
+    def _embed(self, scores: Scores, vector: Vectors, files: Set[int] | None, depth: int, evidence: Evidence) -> None:
         from daypack.retriever.meaning import score_meaning
 
-        cache = self._models.cache
-        vector = cache.embedder.embed([query.text], query=True)[0]
-        best = score_meaning(scores, vector, self._store, cache, files, depth, self.weights)
+        best = score_meaning(scores, vector, self._store, self._models.cache, files, depth, self.weights)
         evidence.by_meaning = True
         evidence.cosine = best if self._models.settings.embedder == DEFAULT_EMBEDDER else None
 
     def _rerank(
         self,
         scores: Scores,
-        query: Query,
+        text: str,
+        reading: Reading,
         effort: Effort,
         english: bool,
         mostly_code: bool,
-        read: dict[int, Chunk],
         evidence: Evidence,
     ) -> bool:
         """False where the cross-encoder was left out."""
-        if effort == "balanced":
-            return False
-        depth = self.weights.rerank_depth
-        best = list(islice(scores.totals(), _COPIES * depth))
-        default = self._models.settings.reranker == DEFAULT_RERANKER
+        best, default = scores.files_of_best(2), self._models.settings.reranker == DEFAULT_RERANKER
         # The default cross-encoder learnt from web pages, and puts code in a worse order than it found it.
-        on_code = default and mostly_code and all(scores.files[key >> POSITION_BITS].kind == "code" for key in best[:2])
-        if not best or (effort == "auto" and on_code) or (not english and self._models.reranker.english_only):
+        on_code = default and mostly_code and all(file.kind == "code" for file in best)
+        if not best or effort == "balanced" or (effort == "auto" and on_code):
             return False
-        # Copies of a text take one of the few places, and share its score.
-        copies: dict[str, list[int]] = {}
-        for key, chunk in self._read(best, read).items():
-            copies.setdefault("".join(chunk.text.split()), []).append(key)
-        groups = list(copies.values())[:depth]
-        logits = self._models.reranker.score(query.text, [read[keys[0]].in_context for keys in groups]).tolist()
-        top = max(logits, default=0.0)
-        span = _LOGIT_SPAN if default else max(top - min(logits, default=0.0), 1e-6)
-        values = {key: max(0.0, 1 - (top - x) / span) for keys, x in zip(groups, logits, strict=True) for key in keys}
-        scores.add("rerank", values, self.weights.rerank_code if on_code else self.weights.rerank)
+        reranker = self._models.reranker
+        if reranker.english_only and not english:
+            return False
+        from daypack.retriever.reranking import score_reranked
+
+        weight = self.weights.rerank_code if on_code else self.weights.rerank
+        top = score_reranked(scores, text, reading, reranker, default, self.weights.rerank_depth, weight)
         evidence.logit = top if default and not on_code else None
         return True
+
+
+def _read_until(vector: Future[Vectors], reading: Reading, scores: Scores) -> None:
+    """Wait for the vector. Most of the best by words stay among the best, so meanwhile they are analysed."""
+    for key in reading.chunks(islice(scores.totals(), _READ)):
+        if vector.done():
+            return
+        reading.terms(key)
+    vector.exception()
+
+
+@contextmanager
+def _noting_a_missing_model(notes: list[str], basis: str) -> Iterator[None]:
+    try:
+        yield
+    except DamagedError:
+        raise
+    except UnavailableError as error:
+        notes.append(f"answered from {basis} alone: {error}")
 
 
 def to_ranked(file: FileRecord, key: int, chunk: Chunk, score: float = 0.0, scores: Scores | None = None) -> Ranked:
@@ -176,20 +172,6 @@ def _survey(catalog: Catalog) -> tuple[list[str], int, bool]:
         sizes[record.language] += record.chunks
     code = sum(record.chunks for record in catalog.by_id.values() if record.kind == "code")
     return [language for language, size in sizes.most_common() if size], sizes.total(), 2 * code > sizes.total()
-
-
-def _weigh_words(
-    evidence: Evidence, query: Query, best: list[Ranked], rarity: Mapping[str, float], language: str, chunks: int
-) -> None:
-    evidence.overlap = max((overlap(terms(item.chunk.in_context, language), rarity) for item in best), default=0.0)
-    # In a handful of chunks, even a common word occurs only once.
-    evidence.rare_terms = evidence.overlap * sum(rarity.values()) / _rarity(1, max(chunks, 200))
-    evidence.exact = any(query.is_in(item.chunk.text) for item in best)
-
-
-def _rarity(holders: int, chunks: int) -> float:
-    """BM25's IDF. Replaced chunks are counted as holders until their segment is merged."""
-    return math.log(1 + (max(0, chunks - holders) + 0.5) / (holders + 0.5))
 
 
 def _spread(totals: Mapping[int, float], decay: float, limit: int) -> dict[int, float]:

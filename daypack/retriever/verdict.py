@@ -1,17 +1,17 @@
 """Whether anything matches at all, from absolute evidence and never from rank."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
+from daypack.retriever.query import Query
+from daypack.retriever.reading import Reading
 from daypack.text.hits import Match
 
 
 class Evidence(Struct, kw_only=True):
-    # The largest share of the query's terms, weighted by rarity, that one leading chunk holds.
-    overlap: float = 0.0
-    # What that chunk holds, counted in terms that occur only once in the corpus.
-    rare_terms: float = 0.0
-    # A leading chunk holds the query letter for letter.
-    exact: bool = False
+    """What the models found."""
+
     # An embedder ran, so a hit that shares no word with the query may still be its answer.
     by_meaning: bool = False
     # The best of each model, where it ran and is the default one, whose scale is known.
@@ -19,15 +19,26 @@ class Evidence(Struct, kw_only=True):
     logit: float | None = None
 
 
-def judge(evidence: Evidence) -> Match:
+def judge(evidence: Evidence, query: Query, reading: Reading, leaders: Sequence[int]) -> Match:
+    """The best verdict that any leading chunk earns."""
+    verdict: Match = "none"
+    for key, chunk in reading.chunks(leaders).items():
+        own = "good" if query.is_in(chunk.text) else _judge(evidence, reading.overlap(key), reading.rare_terms)
+        if own == "good":
+            return own
+        verdict = own if own == "weak" else verdict
+    return verdict
+
+
+def _judge(evidence: Evidence, overlap: float, rare_terms: float) -> Match:
     """`none` empties a packed block, so it needs every signal to agree."""
-    overlap, cosine, logit = evidence.overlap, evidence.cosine, evidence.logit
-    if evidence.exact or (logit is not None and logit > 0):
+    cosine, logit = evidence.cosine, evidence.logit
+    if logit is not None and logit > 0:
         return "good"
     refused = logit is None or logit < -9
     if cosine is None:
         # A long question never has all of its terms in one chunk, but several rare ones are no accident.
-        if overlap >= 0.45 or (overlap >= 0.28 and evidence.rare_terms >= 1.7):
+        if overlap >= 0.45 or (overlap >= 0.28 and overlap * rare_terms >= 1.7):
             return "good"
         unjudged = evidence.by_meaning and logit is None
         return "none" if refused and not unjudged and overlap < 0.08 else "weak"

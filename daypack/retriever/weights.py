@@ -44,6 +44,8 @@ class Weights(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     # On code it only settles ties, and only at `thorough`.
     rerank_code: Weight = 0.2
 
+    # What a chunk or file outside BM25's list of the best is taken to score, as a share of the last on it.
+    unlisted: Weight = 0.7
     # Two query words run together, as an identifier has them, against one word as asked.
     pairs: Weight = 0.5
 

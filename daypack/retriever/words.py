@@ -6,10 +6,12 @@ from functools import lru_cache
 from daypack.retriever.query import Query
 from daypack.retriever.scores import Scores
 from daypack.retriever.weights import Weights
-from daypack.store.records import FILE_FIELDS, POSITION_BITS, Store
+from daypack.store.records import POSITION_BITS, Store
 from daypack.text.terms import terms
 
 _LEADING_FILES = 8
+# The files whose names are read.
+_NAMED_FILES = 30
 # Files that stand for their folder.
 _FRONT_FILES = frozenset({"__init__", "index", "_index", "mod"})
 # A page's name counts for less than a module's, since its title is already in every chunk's prefix.
@@ -21,22 +23,32 @@ _STUB = 3
 def score_words(
     scores: Scores, query: Query, store: Store, files: Set[int] | None, depth: int, weights: Weights
 ) -> None:
-    for field in FILE_FIELDS:
-        if weight := weights.foreign_file if field == "file" and query.language != "en" else getattr(weights, field):
+    def unlisted(best: Mapping[int, float], limit: int) -> float:
+        """The score of what a full list of the best leaves out. It is seldom far below the last, let alone 0."""
+        return weights.unlisted * min(best.values()) if len(best) == limit else 0.0
+
+    found = store.match("file", query.terms, files, depth // 2)
+    weight = weights.file if query.language == "en" else weights.foreign_file
+    scores.add_scaled("file", found, weight, whole_file=True, otherwise=unlisted(found, depth // 2))
+    for field, weight in (("path", weights.path), ("file_names", weights.file_names)):
+        if weight:
             scores.add_scaled(field, store.match(field, query.terms, files, depth // 2), weight, whole_file=True)
     scores.add("named", _named(scores, query), weights.named, whole_file=True)
     text = store.match("text", query.terms, files, depth)
+    otherwise = unlisted(text, depth)
     # A file can match well as a whole while none of its chunks is among the best.
     unseen = {key >> POSITION_BITS for key in scores.best_files(_LEADING_FILES)} - {k >> POSITION_BITS for k in text}
     if unseen:
         text |= store.match("text", query.terms, unseen, 4 * len(unseen))
-    scores.add_scaled("text", text, weights.text)
+    scores.add_scaled("text", text, weights.text, otherwise=otherwise)
     if text:
         scores.add("neighbours", beside(text, scores), weights.neighbours / next(iter(text.values())))
     if weights.names:
         scores.add_scaled("names", store.match("names", query.terms, files, depth // 2), weights.names)
     if query.names:
-        scores.add_scaled("defines", store.match("defines", query.names, files, depth // 2), weights.defines)
+        definitions = store.match("defines", query.names, files, depth // 2)
+        scores.add_scaled("defines", definitions, weights.defines)
+        scores.call_for(definitions)
     if query.bare:
         # Its terms say next to nothing, so holding the very text outweighs them all.
         scores.add("literal", dict.fromkeys(store.containing(query.text.strip(), files, depth), 2.0), weights.exact)
@@ -54,11 +66,11 @@ def beside(values: Mapping[int, float], scores: Scores) -> dict[int, float]:
 
 
 def _named(scores: Scores, query: Query) -> dict[int, float]:
-    """How much of each matching file's name the query holds. Squared, since half of a name says little."""
+    """How much of each leading file's name the query holds. Squared, since half of a name says little."""
     stubs = {term[:size] for term in query.own for size in range(_STUB, len(term))}.union(query.own)
     starts = tuple(term for term in query.own if len(term) >= _STUB)
     shares = {}
-    for key in scores.best_files(None):
+    for key in scores.best_files(_NAMED_FILES):
         record = scores.files[key >> POSITION_BITS]
         if parts := _name_terms(record.path):
             if parts[-1] in query.terms and len(parts) > 1:

@@ -70,7 +70,12 @@ class _Vocabulary(dict[str, str]):
 
     def __missing__(self, word: str) -> str:
         with self._lock:
-            found = " ".join(self._spaced(word, _ASCII_PARTS) if word.isascii() else self._any_script(word))
+            if not word.isascii():
+                found = " ".join(self._any_script(word))
+            elif word.isalpha() and word[1:].islower():
+                found = self._stem(word[:_LONGEST].lower())
+            else:
+                found = " ".join(self._spaced(word, _ASCII_PARTS))
         if len(word) <= _LONGEST:
             if len(self) >= _CACHED_WORDS:
                 self.clear()
