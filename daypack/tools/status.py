@@ -36,6 +36,8 @@ def status(context: Context, notes: Sequence[str] = ()) -> Status:
     reasons = {record.path: record.skipped for record in records if record.skipped}
     remarks = [*notes, *selection.notes]
     for record in sorted(records, key=lambda record: record.path):
+        if record.note:
+            remarks.append(one_line(f"{record.path}: {record.note}"))
         if isinstance(pages := record.metadata.get("pages_without_text"), list):
             shown = ", ".join(map(str, pages[:_PAGES_NAMED])) + ", …" * (len(pages) > _PAGES_NAMED)
             remarks.append(one_line(f"{record.path}: no text was read from {counted(len(pages), 'page')} ({shown})"))

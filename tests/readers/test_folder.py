@@ -5,6 +5,9 @@ import base64
 import pytest
 from readers import samples
 
+from daypack import Corpus
+from daypack.errors import UnreadableError
+
 
 def best(corpus, query, **arguments):
     return corpus.search(query, effort="fast", **arguments).hits[0]
@@ -94,3 +97,37 @@ def test_read_takes_a_slide_or_a_sheet(make_corpus):
     assert corpus.read("a.pptx", slide=2).text.split() == ["#", "Cranes", "Two", "gantries."]
     fees = corpus.read("a.xlsx", sheet="Fees").text
     assert "Towage" in fees and "Pilotage" not in fees
+
+
+@pytest.mark.parametrize("wanted", [5, 300])
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_any_piece_of_a_table_keeps_both_rows_of_its_header(make_corpus, name, wanted):
+    rows = [["Quay", "Depth", "Fee"], ["", "fathoms", "crowns"], *([f"Q{n}", str(n), "900"] for n in range(400))]
+    rows[wanted][0] = "Fjordside"
+    content = samples.xlsx({"Quays": rows}) if name == "a.xlsx" else "".join(",".join(row) + "\n" for row in rows)
+    context = make_corpus({name: content}).pack("Fjordside", budget=120, effort="fast").context
+    assert all(word in context for word in ("Fjordside", "Depth", "fathoms"))
+
+
+@pytest.mark.parametrize("alone", [False, True])
+def test_a_private_key_in_a_document_is_hidden_unless_secrets_are_allowed(make_folder, alone):
+    key = ["-----BEGIN PRIVATE KEY-----", "A1b2" * 16]
+    source = make_folder({"keys.docx": samples.docx([("Harbour radio", key)])}) / ("keys.docx" * alone)
+    # Allowed first, so that the extracted text is in the cache.
+    with Corpus.open(source, allow_secrets=True) as corpus:
+        assert key[1] in best(corpus, "radio").text and key[1] in corpus.read("keys.docx").text
+        assert corpus.grep("A1b2").matches
+    with Corpus.open(source) as corpus:
+        assert not corpus.search("radio", effort="fast").hits and not corpus.grep("A1b2").matches
+        assert "--allow-secrets" in corpus.status().skipped[0].reason
+        with pytest.raises(UnreadableError, match="private key"):
+            corpus.read("keys.docx")
+
+
+def test_a_script_that_crashes_its_grammar_is_cut_on_lines_and_named(make_corpus, make_folder, monkeypatch):
+    # Workers import from the parent's path.
+    monkeypatch.syspath_prepend(make_folder({"tree_sitter_bash.py": "import os\nos._exit(139)\n"}))
+    corpus = make_corpus({"deploy.sh": "launch() { echo harbour; }\n", "a.py": "def moor():\n    pass\n"})
+    assert best(corpus, "harbour").path == "deploy.sh"
+    notes = [note for note in corpus.status().notes if "cut on lines" in note]
+    assert notes == ["deploy.sh: cut on lines, with no symbols: its grammar crashed or hung"]
