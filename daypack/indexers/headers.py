@@ -51,7 +51,8 @@ def _carries_on(above: Row, rows: Sequence[Row]) -> bool:
     has_no_key = bool(name and not label and any(cells))
     is_grouped = any(label and not group for group, label, *_ in columns[1:])
     repeats = is_grouped and 2 < 2 * len(set(labels)) <= len(labels) + 1
-    return words_over_figures + has_no_key + is_grouped + repeats >= 2
+    is_bracketed = all(label[0] + label[-1] in ("()", "[]") for label in labels)
+    return words_over_figures + has_no_key + is_grouped + repeats + is_bracketed >= 2
 
 
 def _heads_figures(label: str, cells: Sequence[str]) -> bool:

@@ -103,6 +103,7 @@ def test_csv_is_cut_between_records_under_its_header(separator, above):
     ("header", "record"),
     [
         ("Port,Depth,Fee\n,m,EUR", "Oslo,11,900"),
+        ("Port,Depth\n(name),(m)", "Oslo,11"),
         ("Port,Depth,Fee\nname,metres,euros", "Oslo,11,$900"),
         ("Port,2023,,2024,\n,Q1,Q2,Q1,Q2", "Oslo,1,2,3,4"),
         (",Ships,,,Tugs,,\nPort,In,Out,Lost,In,Out,Lost", "Oslo,1,2,3,4,5,6"),
