@@ -12,7 +12,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from daypack import limits
-from daypack.errors import InputError, LimitError, NotFoundError
+from daypack.errors import InputError, LimitError, NotFoundError, UnreadableError
+from daypack.text.decoding import decode
 
 _Line = Annotated[int, Meta(ge=1)]
 _NEXT_VALUE = re.compile(r"\S")
@@ -64,17 +65,16 @@ def load_questions(path: str | os.PathLike[str]) -> list[Question]:
 
 
 def read_text(path: Path) -> str:
-    """A file in any encoding that JSON allows: Windows tools add a byte order mark or write UTF-16."""
     try:
         with path.open("rb") as file:
             data = file.read(limits.FILE_BYTES + 1)
         if len(data) > limits.FILE_BYTES:
             raise LimitError(f"{path} is over the limit of {limits.FILE_BYTES // limits.MB} MB a file; split it")
-        return data.decode(json.detect_encoding(data))
+        return decode(data)
     except OSError as error:
         raise NotFoundError(f"cannot read {path}: {error.strerror}; check the path") from None
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not Unicode text at byte {error.start}; save it as UTF-8") from None
+    except UnreadableError:
+        raise InputError(f"{path} is not text; save it as UTF-8") from None
 
 
 def json_records(path: Path) -> Iterator[tuple[str, Any]]:

@@ -40,10 +40,15 @@ def test_files_as_people_save_them(data, make_folder):
         ('{"query": "x", "relevant": [{"path": "a", "start_line": 5, "end_line": 2}]}', "end_line"),
         ('{"query": "x", "relevant": [{"path": "a", "grade": Infinity}]}', "grade"),
         ("[" * 100_000, "not JSON"),
-        (b'{"query": "gr\xf6\xdfe"}', "UTF-8"),
+        (b"PK\x03\x04\0\0", "not text"),
     ],
     ids=range(8),
 )
 def test_a_bad_file_is_named_with_its_line(data, message, make_folder):
     with pytest.raises(DaypackError, match=message):
         load_questions(make_folder({"q": data}) / "q")
+
+
+def test_questions_in_a_windows_code_page(make_folder):
+    data = '{"query": "Größe prüfen", "relevant": ["a.md"]}'.encode("cp1252")
+    assert load_questions(make_folder({"q": data}) / "q")[0].query == "Größe prüfen"

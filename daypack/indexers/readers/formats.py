@@ -1,6 +1,7 @@
 """Which reader takes which file, and the one place where their libraries' errors become ours."""
 
 import io
+import time
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -44,6 +45,11 @@ def has_ocr() -> bool:
     import shutil
 
     return shutil.which("tesseract") is not None
+
+
+def ocr_deadline() -> float:
+    """When to stop, by `time.monotonic`, so that a long scan yields its first pages and not a time-out."""
+    return time.monotonic() + 0.7 * limits.PARSE_SECONDS
 
 
 def ocr_remedy() -> str:

@@ -14,6 +14,7 @@ from PIL import Image, ImageOps, ImageSequence
 from daypack import limits
 from daypack.errors import UnreadableError
 from daypack.indexers.readers import markdown
+from daypack.indexers.readers.formats import ocr_deadline
 from daypack.text.documents import Document, Place
 
 # A repository holds icons by the thousand, and none is worth a run of Tesseract.
@@ -23,7 +24,7 @@ _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
 
 
 def extract(data: bytes) -> Document:
-    deadline = time.monotonic() + 0.7 * limits.PARSE_SECONDS
+    deadline = ocr_deadline()
     with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
         if max(image.size) < _SMALLEST_SIDE:
             raise UnreadableError("binary: an image too small to hold text")

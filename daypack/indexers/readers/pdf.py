@@ -10,10 +10,9 @@ from contextlib import closing
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from daypack import limits
 from daypack.errors import UnreadableError
 from daypack.indexers.readers import markdown
-from daypack.indexers.readers.formats import ENCRYPTED, has_ocr, ocr_remedy
+from daypack.indexers.readers.formats import ENCRYPTED, has_ocr, ocr_deadline, ocr_remedy
 from daypack.indexers.readers.layout import lay_out
 from daypack.indexers.readers.pages import BREAK, Cell, Line, Page
 from daypack.text.documents import Document, Place
@@ -43,8 +42,7 @@ def extract(data: bytes) -> Document:
             raise UnreadableError(ENCRYPTED) from None
         raise
     with closing(pdf):
-        # OCR stops in good time, so that a long scan yields its first pages and not a time-out.
-        deadline = time.monotonic() + 0.7 * limits.PARSE_SECONDS
+        deadline = ocr_deadline()
         bookmarks = _bookmarks(pdf)
         pages = [_page(pdf, index, bookmarks[index]) for index in range(len(pdf))]
         texts = lay_out(pages)
