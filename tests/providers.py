@@ -210,7 +210,11 @@ def serve_providers(monkeypatch, reply=lambda body: "A short answer.", window=20
         def log_message(self, *arguments):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    class Server(ThreadingHTTPServer):
+        # With the usual five, calls made at once are dropped while this process is busy.
+        request_queue_size = 128
+
+    with Server(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         providers.url = f"http://127.0.0.1:{server.server_port}"
         for name in NAMES:

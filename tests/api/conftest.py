@@ -1,16 +1,12 @@
 """Real processes: the command, and servers on loopback."""
 
-import contextlib
 import os
-import re
 import socket
-import subprocess
 import sys
-import time
 from types import SimpleNamespace
 
-import httpx
 import pytest
+from serving import serving
 
 COMMAND = [sys.executable, "-m", "daypack"]
 
@@ -35,7 +31,7 @@ def environment(home, **extra):
         if not name.startswith(("DAYPACK_", "HF_", "ANTHROPIC_", "NO_COLOR"))
     }
     offline = {"HF_HOME": str(home / "hub"), "HF_HUB_OFFLINE": "1"}
-    return {**kept, **offline, "DAYPACK_HOME": str(home), "TERM": "xterm", "no_proxy": "127.0.0.1", **extra}
+    return {**kept, **offline, "DAYPACK_HOME": str(home), "TERM": "xterm", **extra}
 
 
 @pytest.fixture(scope="session")
@@ -74,51 +70,24 @@ def command():
 def start_server(env, tmp_path_factory):
     """with start_server(*arguments, NAME="value") as client: an httpx client, with the server's `process` and `log`."""
 
-    @contextlib.contextmanager
-    def start(*arguments, **extra):
-        log = tmp_path_factory.mktemp("server") / "log"
-        with log.open("w") as sink:
-            line = [*COMMAND, "serve", *map(str, arguments), "--port", "0"]
-            process = subprocess.Popen(line, stdout=sink, stderr=sink, env=env(**extra))
-        try:
-            while not (url := re.search(r"http://\S+:\d+", log.read_text())):
-                assert process.poll() is None, log.read_text()
-                time.sleep(0.1)
-            with httpx.Client(base_url=url[0], timeout=120, trust_env=False) as client:
-                client.process, client.log, client.url = process, log, url[0]
-                yield client
-        finally:
-            process.terminate()
-            process.wait(60)
-
-    return start
+    return lambda *arguments, **extra: serving(arguments, env(**extra), tmp_path_factory.mktemp("server") / "log")
 
 
 @pytest.fixture(scope="session")
-def server(start_server, sample):
+def server(start_server, sample, wait_until):
     with start_server(sample) as client:
+        wait_until(lambda: client.get("/ready").is_success)
         yield client
 
 
 @pytest.fixture(scope="session")
-def team_server(start_server, sample, other):
+def team_server(start_server, sample, other, wait_until):
     """Two corpora, a key and a proxy's name."""
     settings = {"DAYPACK_API_KEY": "sesame", "DAYPACK_ALLOWED_HOSTS": "search.test, proxy.test:8443"}
     with start_server(sample, f"wiki={other}", **settings) as client:
         client.headers["Authorization"] = "Bearer sesame"
+        wait_until(lambda: client.get("/ready").is_success)
         yield client
-
-
-@pytest.fixture
-def wait_until():
-    def wait(condition):
-        deadline = time.monotonic() + 90
-        while not (value := condition()):
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
-        return value
-
-    return wait
 
 
 @pytest.fixture

@@ -214,13 +214,28 @@ def test_a_fast_search_imports_nothing_heavy(env, sample):
     assert heavy.isdisjoint(done.stderr.split())
 
 
+# However fast the machine, the command is part way through when it draws its bar, and stays there.
+HELD = """
+import sys, time
+from daypack.api.cli import main, progress
+progress._FIRST_SECONDS, draw = 0, progress.Progress.__call__
+def hold(self, layer, done, total):
+    if done == 100:
+        draw(self, layer, done, total)
+        while True:
+            time.sleep(0.05)
+progress.Progress.__call__ = hold
+sys.exit(main())
+"""
+
+
 @posix
 @pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_index_carries_on(command, env, make_folder, run, sign):
+def test_a_stopped_index_carries_on(env, make_folder, run, sign):
     body = "".join(f"def step_{n}(value):\n    return value + {n}\n\n\n" for n in range(20))
     root = make_folder({f"m{n}.py": f"MARK_{n} = 1\n{body}" for n in range(400)})
     ours, theirs = os.openpty()
-    line = [*command, "index", root, "--words-only"]
+    line = [sys.executable, "-c", HELD, "index", root, "--words-only"]
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=theirs, env=env()) as process:
         os.close(theirs)
         shown = os.read(ours, 4096)

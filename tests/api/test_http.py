@@ -34,7 +34,6 @@ def refused(response, *statuses):
 
 @pytest.mark.parametrize("tool", TOOLS)
 def test_a_route_gives_the_librarys_result_in_its_documented_schema(server, sample, shared_home, tool):
-    server.get("/status")
     result = server.post(f"/{tool}", json=CALLS[tool]).json()
     with Corpus.open(sample, home=shared_home) as corpus:
         assert result == json.loads(msgspec.json.encode(corpus.call(tool, CALLS[tool])))

@@ -17,6 +17,7 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
+from serving import NO_REUSE
 
 from daypack import Corpus, limits
 from daypack.api.mcp.server import build_server, opted_in
@@ -58,7 +59,8 @@ def client(request, stdio, sample):
 
 @pytest.fixture(scope="module")
 def team(team_server):
-    http = httpx2.AsyncClient(headers={"Authorization": "Bearer sesame"}, timeout=120, trust_env=False)
+    key = {"Authorization": "Bearer sesame"}
+    http = httpx2.AsyncClient(headers=key, timeout=120, limits=httpx2.Limits(**NO_REUSE), trust_env=False)
     with connect(streamable_http_client(f"{team_server.url}/mcp", http_client=http)) as connected:
         yield connected
 

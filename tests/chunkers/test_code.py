@@ -5,7 +5,7 @@ import pytest
 from chunkers.code_samples import SAMPLES
 from chunkers.invariants import check
 
-from daypack.indexers.chunkers import cut
+from daypack.indexers.chunkers import code, cut
 from daypack.text.documents import Document
 
 
@@ -121,7 +121,10 @@ def test_minified_code_skips_the_parser_and_is_split_within_its_line():
     assert {(chunk.start_line, chunk.end_line) for chunk in result.chunks} == {(1, 1)}
 
 
-def test_garbage_that_would_stall_the_parser_is_cut_on_lines():
+def test_garbage_that_would_stall_the_parser_is_cut_on_lines(monkeypatch):
+    # A fast processor gets through this much garbage in the time allowed, so the test has a thirtieth of it.
+    for allowance in ("_PARSE_SECONDS", "_PARSE_SECONDS_A_BYTE"):
+        monkeypatch.setattr(code, allowance, getattr(code, allowance) / 30)
     assert not cut_file("a.c", "int first() {}\n" + ("<!--" * 100 + "\n") * 500).symbols
 
 

@@ -75,6 +75,7 @@ def test_the_context_is_embedded_with_its_chunk(make_corpus, server):
 
 def test_a_documents_first_call_ends_before_the_rest_and_calls_are_bounded(make_corpus, server):
     lock, running, answered, peaks, early = threading.Lock(), [], set(), [], []
+    overlapped = threading.Event()
 
     def reply(body):
         document = body["messages"][0]["content"][0]["text"]
@@ -82,6 +83,10 @@ def test_a_documents_first_call_ends_before_the_rest_and_calls_are_bounded(make_
             early.append(document in running and document not in answered)
             running.append(document)
             peaks.append(len(running))
+            if len(running) > 1:
+                overlapped.set()
+        # Only the very first call goes alone. The pause gives a call too many the time to show.
+        assert not answered or overlapped.wait(120)
         time.sleep(0.05)
         with lock:
             running.remove(document)
@@ -166,14 +171,18 @@ def test_documents_that_only_share_chunks_do_not_share_contexts(make_corpus, ser
     assert write(make_corpus({"contract.md": manual(3) + "Signed by Zenith."})).reused == 0
 
 
-def test_running_servers_and_joined_corpora_take_the_contexts(make_corpus, server):
+def test_running_servers_and_joined_corpora_take_the_contexts(make_corpus, server, wait_until):
     served, other = make_corpus({"m.md": manual(3)}, embedder="openai:embed"), make_corpus({"o.md": "other"})
     served.start()
     with Corpus.join({"a": served, "b": other}) as joined, Corpus.open(served.root) as command:
         assert not placed(served) and not placed(joined)
-        write(command)
-        (served.root / "m.md").write_text(manual(4))
-        assert len(placed(served)) == len(placed(joined)) == 3
+        # A file that the background replaces in the middle of a query is left out of it.
+        with served.context().indexer.background.giving_way():
+            write(command)
+            (served.root / "m.md").write_text(manual(4))
+            assert len(placed(served)) == len(placed(joined)) == 3
+        wait_until(lambda: served.status().coverage.chunk_vectors == 1)
+        assert len(placed(served)) == 3
         with pytest.raises(InputError, match="each member"):
             write(joined)
     assert sum(request.provider == "anthropic" for request in server.requests) == 3

@@ -117,7 +117,7 @@ def test_a_model_that_cannot_be_had_leaves_an_answer_from_words(make_corpus, mon
     from sys import executable
 
     root = make_corpus(HANDBOOK).root
-    for name, value in {"HF_HUB_OFFLINE": "1", "HF_HOME": tmp_path / "hub", "DAYPACK_HOME": tmp_path / "home"}.items():
+    for name, value in {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": tmp_path, "DAYPACK_HOME": tmp_path / "home"}.items():
         monkeypatch.setenv(name, str(value))
     done = run([executable, "-m", "daypack", "search", "paid holiday", "-C", root], capture_output=True, text=True)
     assert done.returncode == 0

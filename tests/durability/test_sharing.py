@@ -18,12 +18,21 @@ for round in range(10):
     for hit in hits + corpus.pack("pump", budget=150, effort="fast").passages:
         found = re.fullmatch(r"Pump (\\d+) stands on line (\\d+)[.]", hit.text)
         assert found and hit.path == f"{found[1]}.txt" and hit.start_line == int(found[2]), hit
-    print(len(hits))
+    # A file that changes during a query may be left out of it, but never one that does not.
+    assert {hit.path for hit in hits} >= {f"{number}.txt" for number in range(12, 22)}, hits
+"""
+# Past that size a write fails as it does on a full disk. A slow run must not add lines of progress.
+FULL = """
+import resource, sys
+from daypack.api.cli import main, progress
+progress._LOG_SECONDS = 3600
+resource.setrlimit(resource.RLIMIT_FSIZE, [int(sys.argv.pop(1))] * 2)
+sys.exit(main())
 """
 
 
-def daypack(*arguments, **options):
-    return subprocess.run([sys.executable, "-m", "daypack", *arguments], capture_output=True, text=True, **options)
+def daypack(*arguments):
+    return subprocess.run([sys.executable, "-m", "daypack", *arguments], capture_output=True, text=True)
 
 
 def test_four_processes_index_and_query_while_the_files_change(tmp_path):
@@ -35,16 +44,14 @@ def test_four_processes_index_and_query_while_the_files_change(tmp_path):
         (tmp_path / "draft").write_text("\n" * (line - 1) + f"Pump {number} stands on line {line}.\n")
         (tmp_path / "draft").replace(root / f"{number}.txt")
 
-    for number in range(12):
+    for number in range(22):
         edit(number)
-    children = [subprocess.Popen([sys.executable, "-c", QUERY, root], stdout=subprocess.PIPE) for _ in range(4)]
+    children = [subprocess.Popen([sys.executable, "-c", QUERY, root]) for _ in range(4)]
     while any(child.poll() is None for child in children):
         edit(generator.randrange(12))
         (root / f"{generator.randrange(10, 12)}.txt").unlink(missing_ok=True)
         time.sleep(0.2)
-    for child in children:
-        assert child.returncode == 0
-        assert max(map(int, child.communicate()[0].split())) >= 10
+    assert [child.returncode for child in children] == [0] * 4
     with Corpus.open(root) as corpus:
         hits = corpus.search("pump", k=30, effort="fast").hits
     assert {hit.path: hit.text for hit in hits} == {file.name: file.read_text().strip() for file in root.iterdir()}
@@ -52,12 +59,11 @@ def test_four_processes_index_and_query_while_the_files_change(tmp_path):
 
 @pytest.mark.parametrize("room", [0, 40_000, 400_000])
 def test_a_full_disk_gives_one_line_and_loses_nothing(make_folder, room):
-    import resource
-
-    root = make_folder({f"{n}.txt": f"Pump {n}. " + os.urandom(20_000).hex(" ", 4) for n in range(30)})
+    root = make_folder({f"{n}.txt": f"Pump {n}. " + random.Random(n).randbytes(20_000).hex(" ", 4) for n in range(30)})
     search = ("search", "pump 7", "-C", root, "--effort", "fast")
-    # Past this size a write fails as it does on a full disk.
-    full = daypack(*search, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    # Python would keep a bytecode file that was cut short, and every later import of that module would fail.
+    line, env = [sys.executable, "-c", FULL, str(room), *search], {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+    full = subprocess.run(line, env=env, capture_output=True, text=True)
     assert (full.returncode, full.stderr.count("\n")) == (2, 1)
     assert "DAYPACK_HOME" in full.stderr
     assert "7.txt:1" in daypack(*search).stdout

@@ -79,11 +79,12 @@ def test_edits_of_the_same_size_and_time_each_change_the_stamp(make_folder, runn
     assert len(stamps) == 20
 
 
-def test_on_a_file_system_with_whole_seconds_a_young_stamp_follows_the_content(tmp_path):
+def test_on_a_file_system_with_whole_seconds_a_young_stamp_follows_the_content(tmp_path, monkeypatch):
     file = tmp_path / "a"
     file.write_text("one")
     second = file.stat().st_ctime_ns // 10**9 * 10**9
     status = os.stat_result(tuple(file.stat()), {"st_mtime_ns": second, "st_ctime_ns": second})
+    monkeypatch.setattr("time.time_ns", lambda: second + 10**9 // 2)
     before = stamp_of(str(file), status)
     file.write_text("two")
     assert stamp_of(str(file), status) != before

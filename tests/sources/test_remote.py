@@ -64,7 +64,7 @@ def test_a_malformed_password_is_not_echoed(source):
 
 
 @pytest.fixture
-def host(origin, monkeypatch):
+def host(origin):
     """The origin over HTTP on loopback, behind a password."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -88,7 +88,6 @@ def host(origin, monkeypatch):
 
         do_POST = do_GET
 
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield f"127.0.0.1:{server.server_port}"

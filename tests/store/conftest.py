@@ -4,6 +4,7 @@ import os
 import secrets
 import time
 from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import pytest
 from store.server import Server
@@ -18,8 +19,7 @@ QDRANT = ["local", "loopback", *(["real"] if REAL else [])]
 
 
 @pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+def server():
     started = Server()
     yield started
     started.stop()
@@ -88,7 +88,25 @@ def machine(stack, name, tmp_path_factory, built_models):
     return open_corpus
 
 
-@pytest.fixture
-def settle():
-    """Waits as long as another process's write may go unseen."""
-    return lambda: time.sleep(FRESH_SECONDS)
+@pytest.fixture(autouse=True)
+def settle(monkeypatch):
+    """settle() lets as much time pass as another process's write may go unseen; settle(seconds), that much.
+
+    For the store, time passes only then and while it sleeps, so what it has seen never depends on the machine's speed.
+    """
+    passed = []
+
+    def let_pass(seconds=FRESH_SECONDS):
+        # A little more, or rounding would decide.
+        passed.append(seconds * 1.01)
+
+    def sleep(seconds):
+        let_pass(seconds)
+        time.sleep(seconds)
+
+    for module in ("mirror", "connection"):
+        monkeypatch.setattr(f"daypack.store.qdrant.{module}.time", SimpleNamespace(monotonic=lambda: sum(passed)))
+    monkeypatch.setattr("daypack.store.qdrant.writing.time", SimpleNamespace(monotonic=time.monotonic, sleep=sleep))
+    # The stand-in shares this process, and may wait long for its turn.
+    monkeypatch.setattr("daypack.store.qdrant.layout._HEAD_SECONDS", 60)
+    return let_pass

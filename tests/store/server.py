@@ -29,18 +29,19 @@ class Server:
         self.key, self.read_only_key, self.tls = key, read_only_key, tls
         # Called with (route, collection) before each write. It may raise Refusal.
         self.before_write = lambda route, collection: None
-        self._lock, self._port, self._sockets = threading.Lock(), 0, set()
+        self._lock, self._port, self._sockets = threading.RLock(), 0, set()
         self.start()
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._port}"
 
     def start(self):
-        self._http = ThreadingHTTPServer(("127.0.0.1", self._port), _Handler)
+        self._http = _Http(("127.0.0.1", self._port), _Handler)
         if self.tls:
             self._http.socket = self.tls.wrap_socket(self._http.socket, server_side=True)
         self._http.qdrant, self._port = self, self._http.server_port
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
 
     def stop(self):
+        self._http.stopped = True
         self._http.shutdown()
         self._http.server_close()
         for connection in list(self._sockets):
@@ -128,11 +129,20 @@ class Server:
                 return engine.query_batch_points(name, [s.model_copy(update={"params": None}) for s in searches])
         raise Refusal(405, f"no route {route}")
 
+    def collections(self):
+        with self._lock:
+            return [collection.name for collection in self.engine.get_collections().collections]
+
     def contents(self):
         """Every payload that is stored, as one text."""
-        names = [collection.name for collection in self.engine.get_collections().collections]
         with self._lock:
+            names = self.collections()
             return json.dumps([point.payload for name in names for point in self.engine.scroll(name, limit=10**6)[0]])
+
+
+class _Http(ThreadingHTTPServer):
+    request_queue_size = 128
+    stopped = False
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -142,6 +152,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         qdrant = self.server.qdrant
         qdrant._sockets.add(self.connection)
+        # A connection that was accepted just before the stop.
+        if self.server.stopped:
+            self.close_connection = True
+            return
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         try:
             result = qdrant.answer(self.command, self.path, self.headers.get("api-key"), data)

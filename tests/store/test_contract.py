@@ -1,7 +1,7 @@
 """What the Store protocol promises, on every store."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pytest
@@ -180,6 +180,7 @@ def test_writers_at_once_agree_and_a_reader_never_sees_half_a_file(store, addres
         writers = [pool.submit(write, writer, connect(address)) for writer in range(3)]
         while not all(writer.done() for writer in writers):
             assert texts(store)["shared"] in whole
+            wait(writers, 0.05)
             settle()
         for writer in writers:
             writer.result()

@@ -7,7 +7,6 @@ import socket
 import ssl
 import sys
 import threading
-import time
 from contextlib import closing
 
 import numpy as np
@@ -185,12 +184,11 @@ def test_while_qdrant_is_down_calls_fail_and_afterwards_they_work_again(server, 
         with pytest.raises(UnavailableError, match="Qdrant does not answer"):
             corpus.search("tide", effort="fast")
     server.start()
-    time.sleep(1)
+    settle(1)
     assert len(corpus.search("tide", effort="fast").hits) == 2
 
 
 def test_when_qdrant_hangs_waiting_callers_share_one_timeout(connect, monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr("daypack.store.qdrant.layout._HEAD_SECONDS", 1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         store, errors = connect(f"http://127.0.0.1:{silent.getsockname()[1]}"), []
@@ -236,7 +234,7 @@ def test_shards_and_replicas_are_settings(server, connect, monkeypatch):
 
 
 @pytest.fixture
-def secure_server(tmp_path, monkeypatch):
+def secure_server(tmp_path):
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import ec
@@ -252,7 +250,6 @@ def secure_server(tmp_path, monkeypatch):
     )
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(tmp_path / "ca", tmp_path / "key")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
     server = Server(key="sesame", read_only_key="look", tls=tls)
     yield server
     server.stop()

@@ -80,6 +80,7 @@ def test_a_replica_follows_changes_and_never_writes(server, machine, make_folder
     with pytest.raises(NotFoundError, match=f"daypack index SOURCE --name {name}"):
         replica.list()
     indexer.index(vectors=False)
+    settle()
     assert "high" in replica.grep("tide").matches[0].text
     (root / "a.md").write_text("The tide is low.")
     (root / "b.md").unlink()
@@ -176,7 +177,7 @@ def test_a_joined_corpus_reads_its_members_and_stores_nothing(server, machine, m
     assert both.index().coverage.chunk_vectors == 1
     assert both.search("somewhere to drink", effort="balanced").hits[0].path == "near/a.md"
     assert both.read("far/tides.pdf", page=2).text.strip() == "Low water at dusk."
-    assert len(server.engine.get_collections().collections) == 6
+    assert len(server.collections()) == 6
 
 
 def test_the_command_indexes_reads_and_drops_in_local_mode(make_folder, tmp_path, machine):

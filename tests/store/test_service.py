@@ -1,6 +1,5 @@
 """The service on Qdrant, from upload to /pack."""
 
-import time
 from contextlib import contextmanager
 
 import pytest
@@ -32,7 +31,7 @@ def found(client, query):
     return sorted(hit["path"] for hit in answer.json()["hits"])
 
 
-def test_two_replicas_share_uploads_deletions_and_an_outage(server, monkeypatch, settle):
+def test_two_replicas_share_uploads_deletions_and_an_outage(server, monkeypatch, settle, wait_until):
     monkeypatch.setenv("DAYPACK_STORE", server.url)
     with replica() as one, replica() as two:
         upload(one, "docs", {"tides.md": b"The tide turns at noon.", "secret.md": b"The tide hides a wreck."})
@@ -48,12 +47,15 @@ def test_two_replicas_share_uploads_deletions_and_an_outage(server, monkeypatch,
         assert (refused.status_code, "Retry-After" in refused.headers) == (503, True)
         assert (one.get("/ready").status_code, one.get("/health").status_code) == (503, 200)
         server.start()
-        time.sleep(1)
-        assert one.get("/ready").status_code == 200 and found(one, "moon") == ["wiki/moon.md"]
+        # The background may have met the outage last, and the rest after a failure starts from then.
+        wait_until(lambda: settle(1) or one.get("/ready").is_success)
+        assert found(one, "moon") == ["wiki/moon.md"]
 
         for corpus in ("docs", "wiki"):
             assert one.delete(f"/corpora/{corpus}").is_success
-        assert two.get("/corpora").is_success and server.engine.get_collections().collections == []
+        # The other replica learns of it at its next request, and clears up whatever its background made since.
+        assert two.get("/corpora").is_success
+        wait_until(lambda: server.collections() == [])
 
 
 @pytest.mark.heavy

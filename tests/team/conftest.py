@@ -2,14 +2,10 @@
 
 import contextlib
 import os
-import re
 import secrets
-import subprocess
-import sys
-import time
 
-import httpx
 import pytest
+from serving import serving
 
 from daypack.service.keys import Keys
 
@@ -25,22 +21,11 @@ def start(tmp_path_factory):
         kept = {name: value for name, value in os.environ.items() if not name.startswith("DAYPACK_")}
         nothing = str(tmp_path_factory.mktemp("no-model"))
         ours = {"DAYPACK_HOME": str(home), "DAYPACK_EMBEDDER": nothing, "DAYPACK_RERANKER": nothing}
-        log = tmp_path_factory.mktemp("server") / "log"
-        with log.open("w") as sink:
-            line = [sys.executable, "-m", "daypack", "serve", *map(str, arguments), "--port", "0"]
-            process = subprocess.Popen(line, stdout=sink, stderr=sink, env=kept | ours | settings)
-        try:
-            while not (url := re.search(r"http://\S+:\d+", log.read_text())):
-                assert process.poll() is None, log.read_text()
-                time.sleep(0.1)
-            key = settings.get("DAYPACK_API_KEY")
-            headers = {"Authorization": f"Bearer {key}"} if key else {}
-            with httpx.Client(base_url=url[0], headers=headers, timeout=120, trust_env=False) as client:
-                client.process, client.log, client.url, client.home = process, log, url[0], home
-                yield client
-        finally:
-            process.terminate()
-            process.wait(60)
+        with serving(arguments, kept | ours | settings, tmp_path_factory.mktemp("server") / "log") as client:
+            if key := settings.get("DAYPACK_API_KEY"):
+                client.headers["Authorization"] = f"Bearer {key}"
+            client.home = home
+            yield client
 
     return serve
 
@@ -116,18 +101,6 @@ def corpus(server, create):
 @pytest.fixture(scope="session")
 def make_key(volume):
     return lambda **rights: Keys(volume).create(f"k{secrets.token_hex(4)}", **rights)
-
-
-@pytest.fixture(scope="session")
-def wait_until():
-    def wait(condition):
-        deadline = time.monotonic() + 120
-        while not (value := condition()):
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
-        return value
-
-    return wait
 
 
 @pytest.fixture(scope="session")

@@ -4,9 +4,11 @@ import base64
 import contextlib
 import io
 import json
+import os
 import random
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from providers import serve_providers
@@ -37,18 +39,25 @@ def pdf(text):
 
 
 @pytest.fixture
-def traces(holders):
+def traces(holders, wait_until):
     """A term dictionary is an automaton, in which no search of bytes finds a term. So it is asked as well."""
+
+    def in_terms(meta, word):
+        about, searcher = json.loads(meta.read_text()), Index.open(str(meta.parent)).searcher()
+        # A term's frequency counts deleted items too.
+        if any(searcher.doc_freq(field["name"], word) for field in about["schema"] if field["type"] == "text"):
+            yield f"terms of {meta.parent}"
+        listed = {segment["segment_id"].replace("-", "") for segment in about["segments"]}
+        yield from (f"left over: {file}" for file in meta.parent.glob("*.term") if file.stem not in listed)
 
     def find(home, word):
         found = holders(home, word)
-        for meta in home.glob("indexes/*/*/*/meta.json"):
-            about, searcher = json.loads(meta.read_text()), Index.open(str(meta.parent)).searcher()
-            # A term's frequency counts deleted items too.
-            if any(searcher.doc_freq(field["name"], word) for field in about["schema"] if field["type"] == "text"):
-                found.append(f"terms of {meta.parent}")
-            listed = {segment["segment_id"].replace("-", "") for segment in about["segments"]}
-            found += [f"left over: {file}" for file in meta.parent.glob("*.term") if file.stem not in listed]
+        for meta in [Path(folder, "meta.json") for folder, _, names in os.walk(home) if "meta.json" in names]:
+            try:
+                found += in_terms(meta, word)
+            except (OSError, ValueError):
+                # A server is clearing away the empty index of a corpus that another one deleted.
+                wait_until(lambda meta=meta: not meta.exists())
         return found
 
     return find
@@ -93,6 +102,8 @@ def test_a_deleted_corpus_leaves_no_byte(server, replica, create, traces, wait_u
 def corpora():
     with contextlib.closing(Corpora({}, Library(Settings.load()))) as held:
         held.create("a", OPERATOR)
+        # These tests look into files, so nothing may write but what they call.
+        held.get(held.choose("a")).context().indexer.background.stop()
         yield held
 
 

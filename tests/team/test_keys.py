@@ -212,6 +212,7 @@ def test_large_bodies_wait_their_turn_and_queries_do_not(server, corpus, wait_un
     assert corpus.call("list").is_success
     for connection in waiting:
         connection.close()
+    wait_until(lambda: gauge(server, "daypack_request_body_bytes") == 0)
 
 
 def test_the_log_and_the_metrics_hold_no_text(server, create, wait_until):

@@ -102,8 +102,12 @@ def test_from_a_new_corpus_to_a_copied_block_by_keyboard(page, server, make_key)
     expect(page.locator("#dropped")).to_contain_text(packed["dropped"][0]["reason"])
 
     tab_to(page, "#copy")
+    # The button says so only for a moment, which polling could miss.
+    page.locator("#copy").evaluate(
+        "b => new MutationObserver(() => (b.dataset.said ??= b.textContent)).observe(b, {childList: true})"
+    )
     page.keyboard.press("Enter")
-    expect(page.locator("#copy")).to_have_text("Copied")
+    expect(page.locator("#copy")).to_have_attribute("data-said", "Copied")
     assert page.evaluate("navigator.clipboard.readText()") == packed["context"]
     tab_to(page, "#passages button")
     page.keyboard.press("Enter")
