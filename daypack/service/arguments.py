@@ -1,8 +1,10 @@
-"""Checks on arguments that come from outside the program, before a tool's own."""
+"""Reading and checking arguments that come from outside the program, before a tool's own checks."""
 
 import re
 from collections.abc import Mapping
 from typing import Any
+
+import msgspec
 
 from daypack import limits
 from daypack.errors import InputError, RefusedError
@@ -12,6 +14,21 @@ from daypack.settings import DEFAULT_TOKENIZER, Settings
 OFFLINE_TOKENIZERS = (DEFAULT_TOKENIZER, "claude")
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+def decoded(data: str | bytes | bytearray, kind: Any, what: str, remedy: str) -> Any:
+    """JSON as the type `kind`."""
+    try:
+        return msgspec.json.decode(data, type=kind)
+    except RecursionError:
+        raise InputError(f"{what} nests more than {limits.NESTING} levels deep; flatten it") from None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InputError(f"cannot read {what} ({error}); {remedy}") from None
+
+
+def json_object(data: str | bytes | bytearray, what: str) -> dict[str, Any]:
+    found: dict[str, Any] = decoded(data, dict[str, Any], what, "give one JSON object in UTF-8")
+    return found
 
 
 def check_plain(arguments: Mapping[str, Any]) -> None:

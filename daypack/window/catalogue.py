@@ -10,6 +10,7 @@ from daypack.window.bodies import Json, as_json, plain, unmarked
 from daypack.window.shapes import in_shape, read_definition, shape_named
 from daypack.window.shapes.shape import Definition, ShapeName
 
+K = 5
 _FIND = Definition(
     "find_tools",
     "Find more tools. Say in a few words what you need to do, and the tools that fit are loaded.",
@@ -37,7 +38,7 @@ class Catalogue:
                 raise InputError(f"two tools are named {name}; give each a name of its own")
         self._tools = {name: read_definition(self._given[name]) for name in sorted(self._given)}
 
-    def search(self, query: str, k: int = 5) -> list[Json]:
+    def search(self, query: str, k: int = K) -> list[Json]:
         """The definitions that fit best, as they were given."""
         return [plain(self._given[tool.name]) for tool in self._found(query, k)]
 
@@ -54,7 +55,7 @@ class Catalogue:
         # These APIs cannot add a tool without changing the prefix, so one fixed tool stands for all of them.
         return [form.definition(_FIND), form.definition(_CALL)]
 
-    def answer(self, shape: ShapeName, query: str, call_id: str = "", k: int = 5) -> Json:
+    def answer(self, shape: ShapeName, query: str, call_id: str = "", k: int = K) -> Json:
         """The result of the model's search: a block (Anthropic), a message (Chat), an item or a part (Gemini)."""
         found = self._found(query, k)
         if shape == "anthropic":
@@ -81,6 +82,8 @@ class Catalogue:
     def _found(self, query: str, k: int) -> list[Definition]:
         from daypack.passages import rank
 
+        if not 1 <= k <= limits.K:
+            raise InputError(f"k of {k} is out of range; give one from 1 to {limits.K:,}")
         # A dot in a path would be read as a file type.
         passages = [
             {"path": re.sub(r"\W", "_", name) or "_", "text": _card(tool), "metadata": {"tool": name}}

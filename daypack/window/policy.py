@@ -10,6 +10,8 @@ from daypack.window.shapes.shape import Lifetime, ShapeName
 
 _Positive = Annotated[int, Meta(ge=1)]
 _Count = Annotated[int, Meta(ge=0)]
+# When a provider compacts on its own side: Anthropic's default, and its minimum.
+COMPACT_TOKENS = 150_000
 _LEAST_SERVER_TRIGGER = 50_000
 
 
@@ -20,7 +22,7 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     window: Annotated[_Positive | None, Meta(description="The model's window in tokens, if not the table's")] = None
     trigger: Annotated[_Count, Meta(description="Clear past this many input tokens")] = 100_000
     keep: Annotated[_Count, Meta(description="Newest tool results that are not cleared")] = 3
-    at_least: Annotated[_Count | None, Meta(description="Tokens that a step must free: a fifth of the trigger")] = None
+    at_least: Annotated[_Count | None, Meta(description="Tokens that a step must free, if not trigger / 5")] = None
     spare: Annotated[list[str], Meta(description="Tools whose results are not cleared")] = []
     spare_notes: Annotated[bool, Meta(description="Also spare memory, skill and tool-search results")] = True
     keep_thinking: Annotated[_Positive | None, Meta(description="Clear thinking but for this many replies")] = None
@@ -60,7 +62,7 @@ class Fitted(Struct, frozen=True):
     report: Report
 
 
-def server_settings(shape: ShapeName, policy: Policy | None = None, *, compact_tokens: int = 150_000) -> Json:
+def server_settings(shape: ShapeName, policy: Policy | None = None, *, compact_tokens: int = COMPACT_TOKENS) -> Json:
     """Arguments that have the provider clear and compact on its own side, by the same policy as far as it can."""
     policy = policy or Policy()
     if shape == "responses":

@@ -27,6 +27,7 @@ from daypack.window.clues import is_failure
 Form = Literal["json", "table", "page", "text"]
 Fits = Callable[[str], bool]
 
+BUDGET = 2_000
 _PAGE = re.compile(
     r"\s*+(?:<\?xml[^>]*+>\s*+)?(?:<!--.{0,2000}?-->\s*+)?<(?:!doctype html|html|head|body)\b", re.I | re.S
 )
@@ -49,7 +50,7 @@ class Trimmed(Struct, frozen=True, kw_only=True):
     trimmed: bool
 
 
-def trim(output: Any, budget: int = 2_000, *, query: str = "", tokenizer: str | None = None) -> Trimmed:
+def trim(output: Any, budget: int = BUDGET, *, query: str = "", tokenizer: str | None = None) -> Trimmed:
     """`output` is text, UTF-8 bytes, or a value to be written as JSON. What matches `query` stays first."""
     if not 1 <= budget <= limits.BUDGET:
         raise InputError(f"a budget of {budget} is out of range; give one from 1 to {limits.BUDGET:,}")

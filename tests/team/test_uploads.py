@@ -214,3 +214,27 @@ def test_newer_or_damaged_data_is_reported_and_left_alone(home):
     (home / "uploads/corpora.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(UnavailableError, match="newer"):
         library.create("another")
+
+
+FILE = ("files", ("a.md", b"new"))
+
+
+@pytest.mark.parametrize(
+    ("method", "route", "options"),
+    [
+        ("DELETE", "?path=a.md", {}),
+        ("DELETE", "", {"json": {"paths": ["a.md"]}}),
+        ("GET", "/documents?content=yes", {}),
+        ("PUT", "/documents/a.md", {"files": [FILE]}),
+        ("PUT", '/documents/a.md?metadata={"for":"staff"}&metadata={}', {"content": b"new"}),
+        ("POST", "/documents", {"files": [FILE], "data": {"metadata": ['{"for": "staff"}', '{"for": "all"}']}}),
+    ],
+)
+def test_a_request_that_would_be_misread_is_refused_and_changes_nothing(corpus, method, route, options):
+    corpus.put({"a.md": "old"})
+    assert corpus.send(method, route, **options).status_code == 400
+    assert corpus.send("GET", "/documents/a.md").text == "old"
+
+
+def test_a_tools_argument_in_the_url_is_refused(corpus, server):
+    assert "no parameter 'corpus'" in server.post(f"/list?corpus={corpus.name}", json={}).json()["error"]

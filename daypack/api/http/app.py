@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.responses import HTMLResponse
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from daypack import limits
 from daypack.api.http import corpora as corpus_routes
 from daypack.api.http import reference, window
-from daypack.api.http.bodies import documented, read_object, refusal, respond, with_schemas
+from daypack.api.http.bodies import check_query, documented, read_object, refusal, respond, with_schemas
 from daypack.api.http.guard import CALLER, KEYLESS, Access, Guard
 from daypack.api.http.logs import flush_log
 from daypack.api.http.page import add_page
@@ -64,6 +64,7 @@ def build_app(corpora: Corpora, access: Access) -> FastAPI:
         version=version(),
         description=_DESCRIPTION,
         lifespan=lifespan,
+        dependencies=[Depends(check_query)],
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
@@ -117,10 +118,7 @@ def _add_status(app: FastAPI, corpora: Corpora) -> None:
         arguments = await read_object(request, limits.CALL_BYTES)
         return respond(await in_thread(calls.status, corpora, CALLER.get(), arguments))
 
-    in_query = documented(None, Status)
-    in_query["openapi_extra"]["parameters"] = [{"name": "corpus", "in": "query", "schema": {"type": "string"}}]
-
-    @app.get("/status", **in_query)
+    @app.get("/status", **documented(None, Status, query={"corpus": {"type": "array", "items": {"type": "string"}}}))
     async def get_status(request: Request) -> Response:
         """The same as POST /status, with `?corpus=NAME`."""
         arguments = {name: request.query_params.getlist(name) for name in request.query_params}

@@ -16,6 +16,7 @@ from fastapi import Request, Response
 
 from daypack import limits
 from daypack.errors import InputError, LimitError
+from daypack.service.arguments import json_object
 
 # FastAPI's description can carry only JSON, so a route names its types by their places in this list.
 _documented: list[Any] = []
@@ -46,19 +47,7 @@ async def read_bytes(request: Request, limit: int = limits.REQUEST_BYTES) -> byt
 
 async def read_object(request: Request, limit: int = limits.REQUEST_BYTES) -> dict[str, Any]:
     """The body as a JSON object. No body counts as `{}`."""
-    body: dict[str, Any] = decoded(
-        await read_bytes(request, limit) or b"{}", dict[str, Any], "send one JSON object in UTF-8"
-    )
-    return body
-
-
-def decoded(data: str | bytes | bytearray, kind: Any, remedy: str) -> Any:
-    try:
-        return msgspec.json.decode(data, type=kind)
-    except RecursionError:
-        raise InputError(f"the JSON nests more than {limits.NESTING} levels deep; flatten it") from None
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise InputError(f"cannot read the JSON ({error}); {remedy}") from None
+    return json_object(await read_bytes(request, limit) or b"{}", "the body")
 
 
 def respond(value: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
@@ -69,18 +58,35 @@ def refusal(status: int, line: str, headers: dict[str, str] | None = None) -> Re
     return respond(Failure(line), status, headers)
 
 
-def documented(body: Any, result: Any) -> dict[str, Any]:
-    """Keyword arguments for a route's decorator. `body` is None where the route takes none."""
+def documented(body: Any, result: Any, *, also: str = "", query: dict[str, Any] | None = None) -> dict[str, Any]:
+    """Keyword arguments for a route's decorator. `body` is None where the route takes none.
+
+    `also` is a second status of success. `query` gives the schema of each query parameter.
+    """
     extra: dict[str, Any] = {
         "responses": {
-            "200": {"description": "The result", **_content(result)},
+            **{status: {"description": "The result", **_content(result)} for status in ("200", also) if status},
             "4XX": {"description": "Refused", **_content(Failure)},
             "503": {"description": "Busy, or a model or store cannot be had; try again", **_content(Failure)},
         }
     }
     if body is not None:
         extra["requestBody"] = {"required": True, **_content(body)}
+    if query:
+        extra["parameters"] = [{"name": name, "in": "query", "schema": schema} for name, schema in query.items()]
     return {"openapi_extra": extra}
+
+
+async def check_query(request: Request) -> None:
+    """Refuse a parameter that the route does not document: `DELETE /corpora/NAME?path=a.md` must not erase it all."""
+    extra = request.scope["route"].openapi_extra or {}
+    known = {each["name"]: each["schema"]["type"] for each in extra.get("parameters", ())}
+    for name in request.query_params:
+        # Probes and scrapers add parameters of their own to a plain GET.
+        if name not in known and (known or request.method != "GET"):
+            raise InputError(f"there is no parameter {name[:80]!r} here; it takes {', '.join(known) or 'none'}")
+        if known.get(name, "array") != "array" and len(request.query_params.getlist(name)) > 1:
+            raise InputError(f"the parameter {name!r} is given twice; give it once")
 
 
 def with_schemas(spec: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The routes under /corpora: uploaded corpora, their documents, and re-indexing."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
 from msgspec import Meta, Struct
@@ -9,7 +9,7 @@ from daypack import limits
 from daypack.api.failures import explain
 from daypack.api.http.bodies import documented, read_bytes, read_object, respond
 from daypack.api.http.guard import CALLER
-from daypack.api.http.upload_bodies import MULTIPART, Batch, read_documents, read_metadata
+from daypack.api.http.upload_bodies import MULTIPART, Batch, is_form, read_documents, read_metadata
 from daypack.api.threads import in_thread, in_writer_thread
 from daypack.errors import DaypackError, InputError
 from daypack.service import reindexing, uploading
@@ -53,25 +53,14 @@ class DeleteArguments(Struct, frozen=True):
     paths: list[str]
 
 
-def _route(body: Any, result: Any, *, also: str = "", query: dict[str, Any] | None = None) -> dict[str, Any]:
-    """`also` is a second status of success. `query` gives the schema of each query parameter."""
-    described = documented(body, result)
-    extra = described["openapi_extra"]
-    if also:
-        extra["responses"][also] = documented(None, result)["openapi_extra"]["responses"]["200"]
-    if query:
-        extra["parameters"] = [{"name": name, "in": "query", "schema": schema} for name, schema in query.items()]
-    return described
-
-
 def _corpora(request: Request) -> Corpora:
     corpora: Corpora = request.app.state.corpora
     return corpora
 
 
-def _check_query(request: Request, *known: str) -> None:
-    if unknown := request.query_params.keys() - set(known):
-        raise InputError(f"there is no parameter {min(unknown)[:80]!r} here; use {', '.join(known) or 'the body'}")
+async def _refuse_body(request: Request, remedy: str) -> None:
+    if await read_object(request, limits.CALL_BYTES):
+        raise InputError(f"this route takes no body; {remedy}")
 
 
 async def _to_change(request: Request, name: str) -> Documents:
@@ -80,7 +69,7 @@ async def _to_change(request: Request, name: str) -> Documents:
     return await in_thread(Documents, _corpora(request), name, CALLER.get())
 
 
-@router.get("", **_route(None, CorpusList))
+@router.get("", **documented(None, CorpusList))
 async def list_corpora(request: Request) -> Response:
     """The corpora that the caller's key may use."""
     corpora, key = _corpora(request), CALLER.get()
@@ -88,30 +77,29 @@ async def list_corpora(request: Request) -> Response:
     return respond(CorpusList([Named(name, not corpora.is_served(name)) for name in names], key.write))
 
 
-@router.put("/{name}", **_route(None, Named, also="201"))
+@router.put("/{name}", **documented(None, Named, also="201"))
 async def create_corpus(request: Request, name: str) -> Response:
     """Create an empty corpus (201), unless it is there already (200). It takes no body."""
-    if await read_object(request, limits.CALL_BYTES):
-        raise InputError("a corpus is created empty, with no body; then post documents to it")
+    await _refuse_body(request, "create the corpus empty, then post documents to it")
     created = await in_writer_thread(_corpora(request).create, name, CALLER.get())
     return respond(Named(name, True), 201 if created else 200)
 
 
-@router.delete("/{name}", **_route(None, Named))
+@router.delete("/{name}", **documented(None, Named))
 async def delete_corpus(request: Request, name: str) -> Response:
     """Erase an uploaded corpus, with its originals and indexes."""
+    await _refuse_body(request, "to erase only some documents, post their paths to /corpora/NAME/delete")
     await in_writer_thread(_corpora(request).delete, name, CALLER.get())
     return respond(Named(name, True))
 
 
-_upload = _route(Batch, Uploaded)
+_upload = documented(Batch, Uploaded)
 _upload["openapi_extra"]["requestBody"]["content"]["multipart/form-data"] = MULTIPART
 
 
 @router.post("/{name}/documents", **_upload)
 async def put_documents(request: Request, name: str) -> Response:
     """Add or replace documents, from JSON or multipart files. Those in `stored` are on disk and searchable."""
-    _check_query(request)
     documents, raws = await _to_change(request, name), await read_documents(request)
     outcomes = await in_writer_thread(uploading.put, documents, raws)
     stored = [outcome for outcome in outcomes if isinstance(outcome, Stored)]
@@ -133,16 +121,17 @@ _PAGE = {
 }
 
 
-@router.get("/{name}/documents", **_route(None, KeptPage, query=_PAGE))
+@router.get("/{name}/documents", **documented(None, KeptPage, query=_PAGE))
 async def get_documents(request: Request, name: str) -> Response:
     """Documents with their metadata, a page at a time: all, or each `path`. `content=true` adds their content."""
-    _check_query(request, *_PAGE)
     documents, asked = await in_thread(Documents, _corpora(request), name, CALLER.get()), request.query_params
-    paths, start, content = asked.getlist("path"), asked.get("start", ""), asked.get("content") in ("true", "1")
-    return await in_thread(lambda: respond(documents.page(paths, start, content)))
+    paths, start, content = asked.getlist("path"), asked.get("start", ""), asked.get("content", "false").lower()
+    if content not in ("true", "1", "false", "0"):
+        raise InputError(f"`content` cannot be {content[:80]!r}; give true or false")
+    return await in_thread(lambda: respond(documents.page(paths, start, content in ("true", "1"))))
 
 
-@router.post("/{name}/delete", **_route(DeleteArguments, Deletion))
+@router.post("/{name}/delete", **documented(DeleteArguments, Deletion))
 async def delete_documents(request: Request, name: str) -> Response:
     """Erase several documents. This is much quicker than one request each."""
     documents = await _to_change(request, name)
@@ -150,14 +139,15 @@ async def delete_documents(request: Request, name: str) -> Response:
     return respond(await in_writer_thread(documents.delete, asked.paths))
 
 
-_put = _route(None, Stored, query={"metadata": {"type": "string", "description": "A JSON object"}})
+_put = documented(None, Stored, query={"metadata": {"type": "string", "description": "A JSON object"}})
 _put["openapi_extra"]["requestBody"] = {"required": True, "content": _BYTES}
 
 
 @router.put("/{name}/documents/{path:path}", **_put)
 async def put_document(request: Request, name: str, path: str) -> Response:
     """Add or replace one file. The body is its bytes; `?metadata=` takes a JSON object."""
-    _check_query(request, "metadata")
+    if is_form(request):
+        raise InputError("the body here is the file's own bytes; POST a form to /corpora/NAME/documents instead")
     documents, metadata = await _to_change(request, name), read_metadata(request.query_params.get("metadata"))
     raw = Raw(path=path, data=bytes(await read_bytes(request, limits.FILE_BYTES)), metadata=metadata)
     [outcome] = await in_writer_thread(uploading.put, documents, [raw])
@@ -166,7 +156,7 @@ async def put_document(request: Request, name: str, path: str) -> Response:
     return respond(outcome)
 
 
-_get = _route(None, None)
+_get = documented(None, None)
 _get["openapi_extra"]["responses"]["200"] = {"description": "The original", "content": _BYTES}
 
 
@@ -177,14 +167,14 @@ async def get_document(request: Request, name: str, path: str) -> Response:
     return Response(await in_thread(documents.get, path), headers=_DOWNLOAD, media_type="application/octet-stream")
 
 
-@router.delete("/{name}/documents/{path:path}", **_route(None, Deletion))
+@router.delete("/{name}/documents/{path:path}", **documented(None, Deletion))
 async def delete_document(request: Request, name: str, path: str) -> Response:
     """Erase one document from every tool and from storage."""
     documents = await _to_change(request, name)
     return respond(await in_writer_thread(documents.delete_one, path))
 
 
-@router.post("/{name}/reindex", **_route(None, Reindex, also="202"))
+@router.post("/{name}/reindex", **documented(None, Reindex, also="202"))
 async def start_reindex(request: Request, name: str) -> Response:
     """Read every document again and write every missing vector. The corpus answers and takes uploads meanwhile."""
     corpora, key = _corpora(request), CALLER.get()
@@ -192,7 +182,7 @@ async def start_reindex(request: Request, name: str) -> Response:
     return respond(await in_thread(lambda: reindexing.start(corpora.get(corpora.choose(name, key)))), 202)
 
 
-@router.get("/{name}/reindex", **_route(None, Reindex))
+@router.get("/{name}/reindex", **documented(None, Reindex))
 async def follow_reindex(request: Request, name: str) -> Response:
     """How far the latest re-index has come."""
     corpora, key = _corpora(request), CALLER.get()

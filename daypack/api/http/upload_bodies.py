@@ -1,6 +1,5 @@
 """The bodies in which documents arrive: JSON, multipart files, or one file's bytes."""
 
-from collections.abc import AsyncGenerator
 from typing import Annotated, Any
 
 import msgspec
@@ -10,9 +9,10 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from daypack import limits
-from daypack.api.http.bodies import decoded, read_bytes, read_parts
+from daypack.api.http.bodies import read_bytes, read_parts
 from daypack.api.threads import in_writer_thread
 from daypack.errors import InputError, LimitError
+from daypack.service.arguments import decoded, json_object
 from daypack.text.documents import Metadata, Raw
 
 _SHAPE = 'send {"documents": [{"path", "text" or "chunks" or "base64", "metadata"}]}, or multipart files'
@@ -51,21 +51,24 @@ class Batch(Struct, frozen=True, forbid_unknown_fields=True):
     documents: Annotated[list[Upload], Meta(min_length=1)]
 
 
+def is_form(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+
+
 async def read_documents(request: Request) -> list[Raw]:
-    if request.headers.get("content-type", "").lower().startswith("multipart/"):
+    if is_form(request):
         return await _from_form(request)
     return await in_writer_thread(_from_json, await read_bytes(request))
 
 
 def read_metadata(given: str | None) -> Metadata:
-    metadata: Metadata = decoded(given or "{}", Metadata, "`metadata` is one JSON object")
-    return metadata
+    return json_object(given or "{}", "`metadata`")
 
 
 def _from_json(body: bytearray) -> list[Raw]:
-    fields = decoded(body, dict[str, msgspec.Raw], _SHAPE)
-    given = decoded(body, Batch, _SHAPE).documents if "documents" in fields else [decoded(body, Upload, _SHAPE)]
-    return list(map(_raw, given))
+    is_batch = "documents" in decoded(body, dict[str, msgspec.Raw], "the body", _SHAPE)
+    given = decoded(body, Batch if is_batch else Upload, "the body", _SHAPE)
+    return list(map(_raw, given.documents if is_batch else [given]))
 
 
 def _raw(upload: Upload) -> Raw:
@@ -77,7 +80,7 @@ def _raw(upload: Upload) -> Raw:
 
 
 async def _from_form(request: Request) -> list[Raw]:
-    parts: AsyncGenerator[bytes, None] = read_parts(request, limits.REQUEST_BYTES)
+    parts = read_parts(request, limits.REQUEST_BYTES)
     try:
         form = await MultiPartParser(request.headers, parts, max_files=limits.BATCH_DOCUMENTS, max_fields=8).parse()
     except MultiPartException as error:
@@ -85,11 +88,11 @@ async def _from_form(request: Request) -> list[Raw]:
         raise kind(f"cannot read the form ({error.message.rstrip('.')}); {_SHAPE}") from None
     try:
         files = [value for _, value in form.multi_items() if isinstance(value, UploadFile)]
-        fields = {name: value for name, value in form.multi_items() if isinstance(value, str)}
-        # A misspelt `metadata` would store the files without the labels that decide who sees them.
-        if not files or fields.keys() - {"metadata"} or isinstance(form.get("metadata"), UploadFile):
-            raise InputError("the form takes files, each named by its path, and a text field `metadata`; send those")
-        metadata = read_metadata(fields.get("metadata"))
+        fields = [name for name, value in form.multi_items() if name == "metadata" or isinstance(value, str)]
+        # A misspelt or second `metadata` would store the files without the labels that decide who sees them.
+        if not files or fields not in ([], ["metadata"]) or isinstance(given := form.get("metadata"), UploadFile):
+            raise InputError("the form takes files, each named by its path, and one text field `metadata`; send those")
+        metadata = read_metadata(given)
         return [Raw(path=file.filename or "", data=await file.read(), metadata=metadata) for file in files]
     finally:
         await form.close()

@@ -17,13 +17,14 @@ from daypack.errors import RefusedError
 from daypack.tools.tool import Budget, parse_arguments
 from daypack.window import Memory, Skills, Window
 from daypack.window.bodies import Json
+from daypack.window.catalogue import K
 from daypack.window.layout import Layers
 from daypack.window.measuring import CacheUsage, Measurement
 from daypack.window.memory import MemoryCommand
 from daypack.window.misses import Difference
-from daypack.window.policy import Fitted, Policy
+from daypack.window.policy import COMPACT_TOKENS, Fitted, Policy
 from daypack.window.shapes.shape import ShapeName
-from daypack.window.trimming import Trimmed
+from daypack.window.trimming import BUDGET, Trimmed
 
 router = APIRouter(prefix="/window", tags=["window"])
 
@@ -66,7 +67,7 @@ class DiffArguments(Struct):
 
 class TrimArguments(Struct):
     output: Any
-    budget: Budget = 2_000
+    budget: Budget = BUDGET
     query: str = ""
     # Both are offline. Any other name is a model's.
     tokenizer: Literal["o200k_base", "claude"] | None = None
@@ -81,13 +82,13 @@ class BuildArguments(Policy, frozen=True, kw_only=True):
 
 
 class ServerSettingsArguments(Policy, frozen=True, kw_only=True):
-    compact_tokens: int = 150_000
+    compact_tokens: int = COMPACT_TOKENS
 
 
 class ToolsArguments(Struct):
     tools: list[Json]
     query: str
-    k: Annotated[int, Meta(ge=1, le=limits.K)] = 5
+    k: Annotated[int, Meta(ge=1, le=limits.K)] = K
     effort: str = "auto"
 
 
