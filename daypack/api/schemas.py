@@ -9,20 +9,17 @@ import msgspec
 
 from daypack.corpus import Corpus
 from daypack.errors import DaypackError, InputError
+from daypack.service.arguments import json_object
 from daypack.service.replies import reply
 from daypack.tools.registry import TOOLS
+from daypack.window.shapes import SHAPES
+from daypack.window.shapes.shape import Definition
 
 __all__ = ["anthropic_tools", "openai_chat_tools", "openai_responses_tools", "run_call"]
 
 _NAMES = {"type": "array", "items": {"type": "string"}}
 # Accepted from a model as from anyone, but not worth its tokens: they serve the operator, who counts and tunes.
 _UNLISTED = ("tokenizer", "explain")
-
-
-class Definition(msgspec.Struct, frozen=True):
-    name: str
-    description: str
-    schema: dict[str, Any]
 
 
 @functools.cache
@@ -77,10 +74,7 @@ def openai_responses_tools() -> list[dict[str, Any]]:
 
 
 def _shaped(api: str) -> list[dict[str, Any]]:
-    from daypack.window.shapes import SHAPES, shape
-
-    tools = (shape.Definition(each.name, each.description, deepcopy(each.schema)) for each in definitions())
-    return list(map(SHAPES[api].definition, tools))
+    return [SHAPES[api].definition(deepcopy(each)) for each in definitions()]
 
 
 def run_call(corpus: Corpus, call: Any) -> dict[str, Any]:
@@ -104,11 +98,10 @@ def _answer(corpus: Corpus, name: str, arguments: Any) -> tuple[str, bool]:
     if name not in TOOLS:
         return f"Error: there is no tool {name!r}; use {', '.join(TOOLS)}", True
     try:
-        decoded = msgspec.json.decode(arguments or "{}") if isinstance(arguments, str) else arguments
-        given = msgspec.convert(decoded, dict[str, Any])
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        return f"Error: the arguments are not one JSON object ({error}); send them again", True
-    try:
-        return reply(corpus, name, given), False
+        if isinstance(arguments, str):
+            arguments = json_object(arguments or "{}", "the arguments")
+        if not isinstance(arguments, Mapping):
+            raise InputError("cannot read the arguments; give one JSON object")
+        return reply(corpus, name, arguments), False
     except DaypackError as error:
         return f"Error: {error}", True

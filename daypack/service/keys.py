@@ -76,6 +76,8 @@ class Keys:
         from daypack.retriever.where import where_filter
 
         check_name(name, "key")
+        if where == {}:
+            raise InputError("--where is empty, so it would hide nothing; name a field, or leave it out")
         check_plain({"where": where, "corpus": list(corpora or ())})
         where_filter(where or {})
         key = Key(

@@ -132,12 +132,15 @@ def _bar(share: float) -> str:
 
 
 def render_measurement(measured: Measurement) -> str:
-    rows = {name.replace("_", " "): tokens for name, tokens in measured.layers.items()} | {"room left": measured.room}
+    # Shares of the request and not of the window, in which most requests would have no bar at all.
+    used = measured.window - measured.room
     lines = [
         f"{measured.model or measured.shape}: about {measured.tokens:,} input tokens in a window of "
         f"{measured.window:,} (an estimate, by {measured.tokenizer})",
         "",
-        *(f"{name:<16}{tokens:>10,}  {_bar(tokens / measured.window)}" for name, tokens in rows.items()),
+        *(f"{name.replace('_', ' '):<16}{n:>10,}  {_bar(_rate(n, used))}" for name, n in measured.layers.items()),
+        "",
+        f"{'room left':<16}{measured.room:>10,}  {measured.room / measured.window:6.1%} of the window",
         "",
         "Largest:",
         *(f"{item.tokens:>10,}  {item.path}  {item.label}".rstrip() for item in measured.largest),

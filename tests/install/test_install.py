@@ -267,3 +267,9 @@ def test_the_written_command_serves_the_project_and_runs_none_of_it(project):
             return await session.call_tool("grep", {"pattern": "SystemExit"})
 
     assert "daypack/__init__.py" in anyio.run(grep).content[0].text
+
+
+@pytest.mark.parametrize("source", ["stored:handbook", "deploy@example.test:team/wiki.git"])
+def test_a_source_that_is_not_on_disk_is_written_as_given(project, source):
+    assert install("claude-code", "-C", source) == 0
+    assert parse(project / ".mcp.json")["mcpServers"]["daypack"]["args"][-1] == source

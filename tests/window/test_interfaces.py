@@ -56,6 +56,7 @@ def serve(make_corpus):
 def test_the_command_measures_and_explains(window):
     table = window("measure", REQUEST, "--window", "10000").out
     assert "estimate" in table and "█" in table and "room left" in table and "messages[2].content[0]  read" in table
+    assert "█" * 25 in window("measure", REQUEST).out and not window("usage", b"", status=1).out
     assert json.loads(window("measure", REQUEST, "--json").out) == msgspec.to_builtins(measure(REQUEST))
     assert "timestamp" in window("diff", *DATED).out and "No difference" in window("diff", REQUEST, REQUEST).out
     for log in ("\n".join(map(json.dumps, USAGE)), json.dumps(USAGE, indent=2)):
@@ -90,6 +91,8 @@ def test_the_commands_other_actions(window, make_folder):
         ("clear", [1]),
         ("fit", REQUEST, "--keep", "-1"),
         ("compact", REQUEST),
+        ("tools", TOOLS, "refund", "-k", "0"),
+        ("trim", bytes(100)),
     ],
 )
 def test_the_command_refuses_in_one_line(window, arguments):
@@ -106,6 +109,7 @@ def test_http_gives_the_librarys_results(serve):
     assert post("fit", request=REQUEST, trigger=0).json()["request"] == Window(trigger=0).fit(REQUEST)
     assert post("clear", request=REQUEST, trigger=0, keep=1).json()["report"]["cleared"] == 7
     assert post("build", layers={"shape": "chat", "question": "Why?"}).json()["request"]["messages"]
+    assert post("build", layers={"shape": "chat", "questoin": "Why?"}).status_code == 400
     assert post("settings", shape="responses").json()["context_management"][0]["type"] == "compaction"
     assert post("tools", tools=TOOLS, query="a refund", effort="fast").json() == TOOLS[:1]
 

@@ -85,7 +85,9 @@ def _run(argv: list[str]) -> int:
     if "trailing" in args and not any(word.startswith("-") for word in left):
         args.trailing += left
     elif left:
-        parser.error(f"unrecognized arguments: {' '.join(left)}")
+        is_query = "query" in args and not left[0].startswith("-")
+        hint = " (quote a query of several words; a source goes after -C)" if is_query and "source" in args else ""
+        parser.error(f"unrecognized arguments: {' '.join(left)}{hint}")
     status: int = module.run(args)
     return status
 
@@ -96,7 +98,7 @@ def _overview(argv: list[str]) -> int:
 
         print(f"daypack {version()}")
         return 0
-    if argv and argv[0] not in ("-h", "--help"):
+    if argv and argv[0] not in ("-h", "--help", "help"):
         raise InputError(f"there is no command {argv[0]!r}; start with one of {', '.join(COMMANDS)}")
     print(
         "usage: daypack COMMAND [options]\n",

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import inspect
 
 from daypack.errors import InputError
+from daypack.service.arguments import json_object
 from daypack.tools.tool import Tool
 
 _POSITIONAL = ("query", "pattern", "path")
@@ -36,7 +37,7 @@ def add_flags(parser: argparse.ArgumentParser, tool: Tool[Any, Any]) -> None:
         else:
             names = [*filter(None, [_SHORT.get(field.name)]), f"--{field.name.replace('_', '-')}"]
             parser.add_argument(*names, dest=field.name, default=None, help=text.strip(), **_reading(kind, field))
-    parser.add_argument("--next", type=_object, default={}, metavar="JSON", help="the arguments that a cut result gave")
+    parser.add_argument("--next", default="{}", metavar="JSON", help="the arguments that a cut result gave")
     if tool.name == "grep":
         _add_grep_flags(parser)
 
@@ -51,7 +52,7 @@ def arguments_of(args: argparse.Namespace, tool: Tool[Any, Any]) -> dict[str, An
             places, given["pattern"] = [*filter(None, [args.pattern]), *places], args.regexp
         if places := [place for place in places if place not in (".", "./")]:
             given["paths"] = [*given.get("paths", ()), *places]
-    return {**args.next, **given}
+    return {**json_object(args.next, "--next"), **given}
 
 
 def _add_grep_flags(parser: argparse.ArgumentParser) -> None:
@@ -90,25 +91,18 @@ def _reading(kind: inspect.Type, field: inspect.Field) -> dict[str, Any]:
         case inspect.ListType():
             return {"action": "append", "metavar": "GLOB"}
         case inspect.DictType():
-            return {"action": "append", "type": _condition, "metavar": "JSON|KEY=VALUE"}
+            return {"action": "append", "metavar": "JSON|KEY=VALUE"}
         case inspect.StrType():
             return {}
     raise TypeError(f"the command line cannot yet take `{field.name}`")
 
 
-def _object(text: str) -> dict[str, Any]:
-    try:
-        return msgspec.json.decode(text, type=dict[str, Any])
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise argparse.ArgumentTypeError(f"not a JSON object ({error})") from None
-
-
 def _condition(text: str) -> dict[str, Any]:
     key, equals, value = text.partition("=")
     if text.lstrip().startswith("{"):
-        return _object(text)
+        return json_object(text, "--where")
     if not equals or key.endswith(("<", ">", "!")):
-        raise argparse.ArgumentTypeError("""write KEY=VALUE, or for a range 'KEY={"gte": 2024}'""")
+        raise InputError("""cannot read --where; write KEY=VALUE, or for a range 'KEY={"gte": 2024}'""")
     try:
         read = msgspec.json.decode(value)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
@@ -117,9 +111,9 @@ def _condition(text: str) -> dict[str, Any]:
     return {key: value if isinstance(read, float) else read}
 
 
-def _merged(conditions: list[dict[str, Any]]) -> dict[str, Any]:
+def _merged(conditions: list[str]) -> dict[str, Any]:
     merged: dict[str, Any] = {}
-    for condition in conditions:
+    for condition in map(_condition, conditions):
         if twice := merged.keys() & condition.keys():
             raise InputError(f"""--where names {min(twice)!r} twice; for any of several, write 'KEY=["a","b"]'""")
         merged |= condition

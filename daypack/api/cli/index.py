@@ -4,6 +4,7 @@ import argparse
 
 from daypack.api.cli.options import SOURCE_HELP, add_json_option, add_source_options, open_corpus
 from daypack.api.cli.status import print_status
+from daypack.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.given is not None and args.source not in (None, args.given):
+        raise InputError("two sources are named; give SOURCE or -C, and index one at a time")
     with open_corpus(args, source=args.source if args.given is None else args.given, name=args.name) as corpus:
         # First, so that a run that is interrupted and the commands after it mean the same files.
         if not args.dry_run:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from daypack.api.cli import streams
-from daypack.api.cli.options import SOURCE_HELP
+from daypack.api.cli.options import SOURCE_HELP, is_remote
 from daypack.api.install.changes import Change, Server, carry_out, plan_install, plan_removal
 from daypack.api.install.clients import CLIENTS, Client
 from daypack.errors import InputError, NotFoundError, RefusedError
@@ -96,7 +96,7 @@ def _server(client: Client, args: argparse.Namespace) -> Server:
 
 def _absolute(source: str) -> str:
     """The server will not start in this folder."""
-    if "://" in source or source.startswith("git@"):
+    if is_remote(source):
         return source
     path = Path(source).expanduser().resolve()
     if not path.exists():

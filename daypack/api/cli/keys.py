@@ -1,21 +1,18 @@
 """`daypack keys`."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from daypack.api.cli import streams
 from daypack.api.cli.options import add_json_option
-from daypack.errors import InputError
+from daypack.service.arguments import json_object
+from daypack.service.keys import Key, Keys
 from daypack.settings import Settings
-
-if TYPE_CHECKING:
-    from daypack.service.keys import Key
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True)
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
     create = actions.add_parser("create", help="make a key and print it, once", allow_abbrev=False)
     create.add_argument("name", metavar="NAME", help="what the key is called in `list` and in the server's log")
     create.add_argument("--write", action="store_true", help="let it upload, delete and re-index too")
@@ -26,11 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from daypack.service.keys import Keys
-
     keys = Keys(Settings.load().home)
     if args.action == "create":
-        streams.write(keys.create(args.name, args.write, args.corpus, _where(args.where)))
+        where = None if args.where is None else json_object(args.where, "--where")
+        streams.write(keys.create(args.name, args.write, args.corpus, where))
         streams.note("Keep this key: only its hash is stored. Servers on this DAYPACK_HOME now need a key.")
     elif args.action == "revoke":
         keys.revoke(args.name)
@@ -41,17 +37,7 @@ def run(args: argparse.Namespace) -> int:
     return 1 if args.action == "list" and not keys.all() else 0
 
 
-def _where(given: str | None) -> dict[str, Any] | None:
-    try:
-        where = None if given is None else msgspec.json.decode(given, type=dict[str, Any])
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(f'--where is not a JSON object ({error}); write it as {{"audience": "public"}}') from None
-    if where == {}:
-        raise InputError("--where is empty, so it would hide nothing; name a field, or leave it out")
-    return where
-
-
-def _row(key: "Key") -> str:
+def _row(key: Key) -> str:
     corpora = "every corpus" if key.corpora is None else ", ".join(key.corpora)
     where = f" where {msgspec.json.encode(key.where).decode()}" if key.where else ""
     return f"{key.name:<20} {key.created[:10]}  {'write' if key.write else 'read '}  {corpora}{where}"

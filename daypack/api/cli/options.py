@@ -1,6 +1,7 @@
 """The options that choose a corpus, shared by every command that opens one."""
 
 import argparse
+import os
 from typing import TYPE_CHECKING, Any
 
 from daypack.api.cli.progress import Progress
@@ -15,6 +16,11 @@ _SWITCHES = {
     "allow_outside_links": "follow links that leave the root",
     "force": "index a home folder or the file system's root all the same",
 }
+
+
+def is_remote(source: str) -> bool:
+    """A git URL or `stored:NAME`, as against a place on this disk."""
+    return ":" in os.path.splitdrive(source)[1] and not os.path.exists(os.path.expanduser(source))
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:

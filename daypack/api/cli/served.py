@@ -6,7 +6,7 @@ import re
 from functools import partial
 from typing import TYPE_CHECKING
 
-from daypack.api.cli.options import SOURCE_HELP, add_policy_options, open_corpus
+from daypack.api.cli.options import SOURCE_HELP, add_policy_options, is_remote, open_corpus
 from daypack.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def open_corpora(args: argparse.Namespace, library: "Library | None" = None) -> 
         name, source = _split(given) if given is not None else (None, None)
         opener = partial(open_corpus, args, source=source, tokenizer=args.tokenizer, progress=None)
         corpus: Corpus | Opener
-        if source and ":" in source and not os.path.exists(source):
+        if source and is_remote(source):
             name = name or _repository_name(source)
             corpus = partial(opener, name=name)
         else:

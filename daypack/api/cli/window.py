@@ -1,6 +1,7 @@
 """`daypack window`: the window's operations on saved JSON."""
 
 import argparse
+import codecs
 import os
 import sys
 from collections.abc import Callable
@@ -10,13 +11,19 @@ import msgspec
 
 from daypack import limits, window
 from daypack.api.cli import streams
-from daypack.errors import InputError, LimitError
+from daypack.api.cli.options import add_json_option
+from daypack.errors import InputError, LimitError, UnreadableError
+from daypack.service.arguments import decoded, json_object
+from daypack.text.decoding import decode
 from daypack.tools.tool import parse_arguments
+from daypack.window.bodies import Json
+from daypack.window.catalogue import K
 from daypack.window.layout import Layers
 from daypack.window.measuring import render_measurement, render_usage
 from daypack.window.misses import render_difference
-from daypack.window.policy import Policy, Report
-from daypack.window.shapes.shape import ShapeName
+from daypack.window.policy import COMPACT_TOKENS, Policy, Report
+from daypack.window.shapes.shape import Lifetime, ShapeName
+from daypack.window.trimming import BUDGET
 
 _EDITS = {
     "clear": "replace old tool results with placeholders, and print the new request",
@@ -31,7 +38,7 @@ _READING: dict[str, dict[str, Any]] = {
     "spare_notes": {"action": argparse.BooleanOptionalAction},
     "compact_at": {"type": float, "metavar": "SHARE"},
     "stale_thinking": {"choices": ("strip", "drop_block")},
-    "ttl": {"choices": ("5m", "1h")},
+    "ttl": {"choices": get_args(Lifetime)},
 }
 
 
@@ -43,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action.set_defaults(act=act)
         for file in files:
             action.add_argument(file, metavar=file.upper(), help="a file, or - for standard input")
-        action.add_argument("--json", action="store_true", help="print the result as JSON")
+        add_json_option(action)
         if act in (_measure, _diff, _trim, _edit):
             action.add_argument("--tokenizer", help="how tokens are counted")
         return action
@@ -52,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("usage", _usage, "show each turn's cache hit rate, from usage records in JSON or JSON Lines", "log")
     _add_policy(add("diff", _diff, "explain why the second request misses the cache", "first", "second"), "shape")
     action = add("trim", _trim, "fit a tool's output to a budget", "output")
-    action.add_argument("--budget", type=int, default=2_000, metavar="N", help="most tokens to keep (default: 2000)")
+    action.add_argument("--budget", type=int, default=BUDGET, metavar="N", help=f"most tokens (default: {BUDGET})")
     action.add_argument("--query", default="", help="what should stay")
     for name, text in _EDITS.items():
         action = add(name, _edit, text, "request")
@@ -60,17 +67,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action.add_argument("--archive", metavar="FOLDER", help="keep what is removed here (default: DAYPACK_ARCHIVE)")
         _add_policy(action, *Policy.__struct_fields__)
     action = add("settings", _settings, "print the settings for a provider's own clearing and compaction")
-    action.add_argument("--compact-tokens", type=int, default=150_000, metavar="N", help="default: 150000")
+    action.add_argument("--compact-tokens", type=int, default=COMPACT_TOKENS, metavar="N", help="default: %(default)s")
     _add_policy(action, "shape", "trigger", "keep", "at_least", "spare", "spare_notes", "keep_thinking")
     action = add("tools", _tools, "print the tool definitions in a JSON list that fit a query", "catalogue")
     action.add_argument("query", metavar="QUERY")
-    action.add_argument("-k", type=int, default=5, metavar="N", help="default: 5")
+    action.add_argument("-k", type=int, default=K, metavar="N", help=f"default: {K}")
     action.add_argument("--effort", default="auto", help="as for search")
     action = add("skills", _skills, "print the index of a folder of skills, or one skill's body")
     action.add_argument("folder", metavar="FOLDER")
     action.add_argument("name", nargs="?", metavar="NAME")
     action = add("memory", _memory, "run one call of the memory tool, given as JSON", "call")
-    action.add_argument("--scope", default="default", help="whose notes: a user's or a project's name")
+    action.add_argument("--scope", metavar="NAME", help="whose notes (default: DAYPACK_MEMORY, else `default`)")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -100,14 +107,11 @@ def _read(path: str) -> bytes:
         raise InputError(f"cannot read {path} ({error.strerror}); name a file, or - for standard input") from None
     if len(data) > limits.REQUEST_BYTES:
         raise LimitError(f"{path} is over the limit of {limits.REQUEST_BYTES // limits.MB} MB; send less")
-    return data
+    return data.removeprefix(codecs.BOM_UTF8)
 
 
-def _json(path: str, decode: Callable[[bytes], Any] = msgspec.json.decode) -> Any:
-    try:
-        return decode(_read(path).removeprefix(b"\xef\xbb\xbf"))
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(f"cannot read {path} ({error}); give JSON in UTF-8") from None
+def _json(path: str) -> Json:
+    return json_object(_read(path), path)
 
 
 def _show(args: argparse.Namespace, value: object, text: str) -> int:
@@ -118,6 +122,11 @@ def _show(args: argparse.Namespace, value: object, text: str) -> int:
     return 0
 
 
+def _none(why: str) -> int:
+    streams.note(why)
+    return 1
+
+
 def _measure(args: argparse.Namespace) -> int:
     policy = _policy(args)
     measured = window.measure(_json(args.request), shape=policy.shape, tokenizer=args.tokenizer, window=policy.window)
@@ -125,9 +134,12 @@ def _measure(args: argparse.Namespace) -> int:
 
 
 def _usage(args: argparse.Namespace) -> int:
-    values = _json(args.log, msgspec.json.Decoder().decode_lines)
+    try:
+        values = msgspec.json.Decoder().decode_lines(_read(args.log))
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"cannot read {args.log} ({error}); give JSON or JSON Lines in UTF-8") from None
     usage = window.cache_usage(record for value in values for record in (value if isinstance(value, list) else [value]))
-    return _show(args, usage, render_usage(usage))
+    return _show(args, usage, render_usage(usage)) if usage.turns else _none(f"{args.log} holds no usage record")
 
 
 def _diff(args: argparse.Namespace) -> int:
@@ -136,19 +148,18 @@ def _diff(args: argparse.Namespace) -> int:
 
 
 def _trim(args: argparse.Namespace) -> int:
-    from daypack.text.decoding import decode
-
-    trimmed = window.trim(decode(_read(args.output)), args.budget, query=args.query, tokenizer=args.tokenizer)
+    try:
+        output = decode(_read(args.output))
+    except UnreadableError as error:
+        raise InputError(f"cannot read {args.output} ({error}); give text") from None
+    trimmed = window.trim(output, args.budget, query=args.query, tokenizer=args.tokenizer)
     return _show(args, trimmed, trimmed.text)
 
 
 def _edit(args: argparse.Namespace) -> int:
+    request: Json | Layers
     request, action = _json(args.request), args.action
     if action == "build":
-        if not isinstance(request, dict):
-            raise InputError(
-                f"{args.request} is not a JSON object; give one with {', '.join(Layers.__struct_fields__)}"
-            )
         request, action = parse_arguments("window", Layers, {"shape": args.shape, **request}), "fit"
     managed = window.Window(
         summariser=args.summariser or os.environ.get("DAYPACK_SUMMARISER") or None,
@@ -180,7 +191,7 @@ def _settings(args: argparse.Namespace) -> int:
 
 
 def _tools(args: argparse.Namespace) -> int:
-    tools = _json(args.catalogue, msgspec.json.Decoder(list[dict[str, Any]]).decode)
+    tools = decoded(_read(args.catalogue), list[dict[str, Any]], args.catalogue, "give a JSON list of definitions")
     found = window.Catalogue(tools, effort=args.effort).search(args.query, args.k)
     streams.write_json(found)
     return 0 if found else 1
@@ -191,9 +202,9 @@ def _skills(args: argparse.Namespace) -> int:
     for path, reason in skills.skipped.items():
         streams.note(f"Skipped {path}: {reason}")
     text = skills.body(args.name) if args.name else skills.index()
-    return _show(args, {"text": text}, text) if text else 1
+    return _show(args, {"text": text}, text) if text else _none(f"{args.folder} holds no NAME/SKILL.md")
 
 
 def _memory(args: argparse.Namespace) -> int:
-    text = window.Memory(args.scope).call(_json(args.call, msgspec.json.Decoder(dict[str, Any]).decode))
+    text = window.Memory(args.scope or os.environ.get("DAYPACK_MEMORY") or "default").call(_json(args.call))
     return _show(args, {"text": text}, text)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from daypack.settings import DEFAULT_TOKENIZER
+from daypack.tools.registry import TOOLS
 
 SERVER = "daypack"
 EXPLORER = "daypack-explorer"
-_TOOLS = ("search", "pack", "list", "grep", "read", "outline")
 
 
 class Places(NamedTuple):
@@ -70,7 +70,7 @@ CLIENTS = {
             [_folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"], _folder("CLAUDE_CONFIG_DIR", ".claude") / "agents"
         ),
         fixed={"type": "stdio"},
-        agent_settings={"tools": ", ".join(f"mcp__{SERVER}__{tool}" for tool in _TOOLS)},
+        agent_settings={"tools": ", ".join(f"mcp__{SERVER}__{tool}" for tool in TOOLS)},
         next_step="start a new session and approve the server; /mcp lists it",
     ),
     "codex": Client(

@@ -11,12 +11,14 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from daypack.api.failures import explain
-from daypack.api.schemas import Definition, compact_schema, definitions
+from daypack.api.schemas import compact_schema, definitions
 from daypack.api.threads import in_thread
 from daypack.api.version import version
 from daypack.service import calls
 from daypack.service.corpora import Corpora
 from daypack.service.keys import OPERATOR, Key
+from daypack.window.memory import DESCRIPTION, Memory, MemoryCommand
+from daypack.window.shapes.shape import Definition
 
 # Clients cut instructions at 2 KB. A wrong name's error lists every corpus.
 _NAMES_CHARS = 1_000
@@ -35,8 +37,6 @@ def opted_in(memory: str | None = None) -> list[Offer]:
     """The tools that the operator turned on besides the six: `memory`, if it or DAYPACK_MEMORY names some notes."""
     if not (scope := memory or os.environ.get("DAYPACK_MEMORY")):
         return []
-    from daypack.window.memory import DESCRIPTION, Memory, MemoryCommand
-
     definition = Definition("memory", DESCRIPTION, compact_schema(MemoryCommand, set()))
     return [Offer(definition, Memory(scope).call, read_only=False)]
 
