@@ -28,8 +28,8 @@ SECONDS_A_TURN = 15
 POLICIES = {
     "defaults (trigger 100,000)": {},
     "trigger 50,000": {"trigger": 50_000},
-    "trigger 30,000": {"trigger": 30_000},
-    "trigger 20,000, keep 1": {"trigger": 20_000, "keep": 1},
+    "trigger 25,000": {"trigger": 25_000},
+    "trigger 25,000, keep 1": {"trigger": 25_000, "keep": 1},
     "trigger 20,000, keep 1, compact at 20,000": {"trigger": 20_000, "keep": 1, "compact_at": 0.02},
 }
 count = cache(load_counter("claude").count)
