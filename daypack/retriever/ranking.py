@@ -15,7 +15,7 @@ from daypack.futures import started
 from daypack.models.chosen import Models
 from daypack.retriever.priors import prior_for
 from daypack.retriever.query import analyse
-from daypack.retriever.reading import Reading
+from daypack.retriever.reading import READ, Reading
 from daypack.retriever.scores import Scores
 from daypack.retriever.verdict import Evidence, judge
 from daypack.retriever.weights import Weights
@@ -29,8 +29,6 @@ Effort = Literal["auto", "fast", "balanced", "thorough"]
 
 # Candidates taken from the main signal, at the least.
 _DEPTH = 100
-# The leading chunks that are read closely.
-_READ = 30
 # The leading chunks that decide the language, the kind of text and the verdict.
 _LEADERS = 3
 
@@ -54,6 +52,7 @@ class Ranker:
     def rank(
         self, text: str, limit: int, effort: Effort, files: Set[int] | None, spread: bool = True, explain: bool = False
     ) -> Ranking:
+        """`spread` is for a list of hits. Without it the chunks are for packing, and copies do not count to `limit`."""
         catalog, weights = self._store.catalog(), self.weights
         languages, size, mostly_code = _survey(catalog)
         query = analyse(text, languages, weights)
@@ -74,13 +73,13 @@ class Ranker:
             if by_models and (english or not self._models.cache.embedder.english_only):
                 self._embed(scores, early.result() if early else self._vector(text), files, depth, evidence)
                 stages.append("embeddings")
-        reading.score(scores, list(islice(scores.totals(), _READ)), effort != "fast", weights)
+        reading.score(scores, effort != "fast", weights)
         with _noting_a_missing_model(notes, "words and embeddings" if len(stages) > 1 else "words and structure"):
             if by_models and not notes and self._rerank(scores, text, reading, effort, english, mostly_code, evidence):
                 stages.append("rerank")
 
-        totals = _spread(scores.totals(), weights.spread if spread else 1.0, limit)
-        chunks = reading.chunks(totals)
+        totals = _spread(scores.totals(), weights.spread, limit) if spread else scores.totals()
+        chunks = reading.chunks(totals if spread else reading.best(scores, limit))
         return Ranking(
             ranked=[
                 to_ranked(scores.files[key >> POSITION_BITS], key, chunk, totals[key], scores if explain else None)
@@ -134,7 +133,7 @@ class Ranker:
 
 def _read_until(vector: Future[Vectors], reading: Reading, scores: Scores) -> None:
     """Wait for the vector. Most of the best by words stay among the best, so meanwhile they are analysed."""
-    for key in reading.chunks(islice(scores.totals(), _READ)):
+    for key in reading.chunks(islice(scores.totals(), READ)):
         if vector.done():
             return
         reading.terms(key)

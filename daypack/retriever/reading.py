@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import islice, pairwise
 
+from daypack.retriever.copies import leading
 from daypack.retriever.query import Query
 from daypack.retriever.scores import Scores
 from daypack.retriever.weights import Weights
 from daypack.store.records import POSITION_BITS, Catalog, Store
 from daypack.text.documents import Chunk
 from daypack.text.terms import terms
+
+# The leading chunks that are read closely.
+READ = 30
 
 
 class Reading:
@@ -29,6 +33,13 @@ class Reading:
             read |= self._store.chunks(new)
         return {key: read[key] for key in keys if key in read}
 
+    def best(self, scores: Scores, count: int) -> list[int]:
+        """The best `count` texts with their copies. Code is not always read, so it is not compared."""
+        keys = list(islice(scores.totals(), count))
+        if 2 * sum(self._files[key >> POSITION_BITS].kind == "code" for key in keys) >= len(keys):
+            return keys
+        return list(leading(scores.totals(), count, self.chunks))
+
     def terms(self, key: int) -> list[str]:
         """Of a chunk that has been fetched."""
         if key not in self._terms:
@@ -45,9 +56,10 @@ class Reading:
         """The whole query, counted in terms that occur only once. In a handful of chunks even common words do."""
         return sum(self.rarity.values()) / _rarity(1, max(self._size, 200))
 
-    def score(self, scores: Scores, keys: list[int], code: bool, weights: Weights) -> None:
+    def score(self, scores: Scores, code: bool, weights: Weights) -> None:
         """Code gains little from its terms and takes as long as prose, so they are read only with `code`."""
         query, rarity = self._query, self.rarity
+        keys = self.best(scores, READ)
         if query.literal:
             exact = {key: 1.0 for key, chunk in self.chunks(keys).items() if query.is_in(chunk.text)}
             scores.add("exact", exact, weights.exact)

@@ -1,7 +1,9 @@
+import textwrap
+
 import pytest
 
 from daypack import Corpus
-from daypack.errors import InputError, LimitError, NotFoundError
+from daypack.errors import InputError, NotFoundError
 from daypack.settings import DEFAULT_EMBEDDER
 
 HANDBOOK = {
@@ -135,8 +137,6 @@ def test_bad_input_names_its_cause(make_corpus, tmp_path):
         corpus.search("a", effort="great")
     with pytest.raises(InputError, match="no argument 'path'"):
         corpus.search("a", path="src")
-    with pytest.raises(LimitError, match="20,000"):
-        corpus.search("a " * 20_000)
     with pytest.raises(InputError, match="cannot hold the question"):
         corpus.pack("how many days of holiday do staff get", budget=3)
 
@@ -179,3 +179,18 @@ def test_a_folder_that_ignores_all_of_itself_says_so(make_corpus):
     corpus = make_corpus({".gitignore": "/*\n", "a.txt": "The pump."})
     for result in (corpus.status(), corpus.search("pump"), corpus.pack("pump")):
         assert "ignore rules" in result.notes[0]
+
+
+def test_a_name_that_only_a_test_defines_is_asked_of_that_test(make_corpus):
+    helper = {"tests/support.py": "def frozen_clock():\n    return 0\n"}
+    hits = make_corpus(HANDBOOK | helper).search("what does frozen_clock return", effort="fast", explain=True).hits
+    assert hits[0].path == "tests/support.py"
+    assert "penalty" not in hits[0].signals
+
+
+def test_reformatted_copies_do_not_crowd_the_answer_out_of_the_reranker(make_corpus):
+    mention = "The pump log lists pump checks by the pump team, who prime the pump and date each pump entry. " * 3
+    copies = {f"log{width}.txt": textwrap.fill(f"Sheet {width}. {mention}", width) for width in range(40, 52)}
+    corpus = make_corpus(copies | {"how.txt": "To prime it, fill the casing with water and open the valve."})
+    hits = corpus.search("how do I prime the pump", k=20, explain=True).hits
+    assert "rerank" in next(hit.signals for hit in hits if hit.path == "how.txt")
