@@ -40,9 +40,7 @@ def _load(name: str, models: Path) -> Embedder:
         from daypack.models.hosted import HostedEmbedder
 
         return HostedEmbedder(endpoint)
-    from daypack.models.inference.cache import load_encoder
+    from daypack.models.inference.cache import load_local
     from daypack.models.torch_models import TorchEmbedder
 
-    model = parse_name(name.removeprefix("st:"))
-    built_in = None if name.startswith("st:") else load_encoder(model, "embedder", models)
-    return built_in or TorchEmbedder(model)
+    return load_local(name, "embedder", models, TorchEmbedder)

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from daypack.models.loading import Loaded
-from daypack.models.names import parse_name
 from daypack.models.providers import endpoint_for
 
 if TYPE_CHECKING:
@@ -33,9 +32,7 @@ def _load(name: str, models: Path) -> Reranker:
         from daypack.models.hosted import HostedReranker
 
         return HostedReranker(endpoint)
-    from daypack.models.inference.cache import load_encoder
+    from daypack.models.inference.cache import load_local
     from daypack.models.torch_models import TorchReranker
 
-    model = parse_name(name.removeprefix("st:"))
-    built_in = None if name.startswith("st:") else load_encoder(model, "reranker", models)
-    return built_in or TorchReranker(model)
+    return load_local(name, "reranker", models, TorchReranker)

@@ -25,10 +25,12 @@ class VectorCache:
         self._path = file or home / "vectors" / f"{xxhash.xxh3_64_hexdigest(embedder_id(model).encode())}.sqlite"
         self._lock = Lock()
         self._connection: sqlite3.Connection | None = None
+        self._embedder: Embedder | None = None
 
     @property
     def embedder(self) -> Embedder:
-        return load_embedder(self._model, self._home)
+        self._embedder = self._embedder or load_embedder(self._model, self._home)
+        return self._embedder
 
     def known(self, texts: Sequence[str]) -> list[NDArray[np.float32] | None]:
         """The vectors that are already there."""

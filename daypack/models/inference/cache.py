@@ -1,19 +1,24 @@
 """Built models, one folder each under `home/models`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from daypack.disk import locked, remove_drafts, unusable
 from daypack.errors import DaypackError, InputError
 from daypack.models.inference.encoder import Encoder, open_encoder
-from daypack.models.names import ModelName, Role
+from daypack.models.names import ModelName, Role, parse_name
+
+Other = TypeVar("Other")
 
 
-def load_encoder(name: ModelName, role: Role, models: Path) -> Encoder | None:
-    """Build the model if it is absent or damaged. None if it is not one that the built-in graphs compute."""
+def load_local(written: str, role: Role, models: Path, with_torch: Callable[[ModelName], Other]) -> Encoder | Other:
+    """A built-in graph, built if it is absent or damaged. `with_torch` takes `st:NAME` and any other kind of model."""
+    name = parse_name(written.removeprefix("st:"))
     folder = models / f"{role}-{name.key}"
-    return open_encoder(folder) or _prepare(name, role, folder)
+    built_in = None if written.startswith("st:") else open_encoder(folder) or _prepare(name, role, folder)
+    return built_in or with_torch(name)
 
 
 def _prepare(name: ModelName, role: Role, folder: Path, download_again: bool = False) -> Encoder | None:
