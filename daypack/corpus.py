@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, Self
 
 from msgspec.structs import replace
 
-from daypack.errors import InputError, NotFoundError, RefusedError, UnavailableError
-from daypack.indexers import homes, shards
+from daypack.errors import InputError, NotFoundError
+from daypack.indexers import homes
 from daypack.indexers.sources import open_source
 from daypack.indexers.sources.source import Policy, Source
 from daypack.indexers.words import Progress
 from daypack.models.embedder import embedder_id
 from daypack.settings import Settings
 from daypack.store import is_embedded, open_store, open_stored
-from daypack.store.records import DamagedError, Store
+from daypack.store.records import Store
 from daypack.tools.context import Context, Filters, open_context
 from daypack.tools.registry import TOOLS
 from daypack.tools.status import Status, status
@@ -150,35 +150,10 @@ class Corpus:
         `context="PROVIDER:MODEL"` has that model place each chunk in its document: see docs/chunk-context.md.
         `shard="I/N"` and `adopt` are for several machines and one Qdrant: see docs/deployment.md.
         """
-        indexer = self._context.indexer
-        share = indexer.words.share
-        if share is shards.nothing and (context or shard or adopt or not indexer.words.members):
-            raise RefusedError(f"{self.name!r} only reads what others wrote to Qdrant; index its source instead")
-        if shard is not None and context:
-            raise InputError("contexts are written for a whole corpus; index the shards, then ask for them once")
-        writing = indexer.contexts.prepare(context, dry_run, context_calls, context_window)
+        from daypack.tools.indexing import IndexRequest, index
 
-        def run() -> Status:
-            indexer.words.refresh(stamps=indexer.words.skipped())
-            report = indexer.contexts.write(writing) if writing else None
-            notes = report.notes() if report else []
-            indexer.contexts.apply()
-            try:
-                if vectors and not dry_run:
-                    indexer.vectors.fill()
-            except DamagedError:
-                raise
-            except UnavailableError as error:
-                notes.append(f"no more vectors were written: {error}")
-            return replace(status(self._context, notes), contexts=report)
-
-        indexer.limit(share if shard is None else shards.shard_share(shard))
-        try:
-            if adopt and (take_over := getattr(self._context.store, "adopt", None)):
-                take_over()
-            return indexer.rebuilding(run)
-        finally:
-            indexer.limit(share)
+        request = IndexRequest(vectors, context, dry_run, context_calls, context_window, shard, adopt)
+        return index(self._context, self.name, request)
 
     def drop(self) -> None:
         """Delete the index, which in Qdrant nothing else does. The source is left alone."""

@@ -1,5 +1,8 @@
 """The one family of errors. Each message is one line that names the cause and the remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class DaypackError(Exception):
     """Anything Daypack refuses or cannot do. The command line exits 2; HTTP answers `status`."""
@@ -39,3 +42,18 @@ class UnavailableError(DaypackError):
     """A model, store, lock or provider cannot be had just now. Trying again may work."""
 
     status = 503
+
+
+class DamagedError(UnavailableError):
+    """The index cannot be read. It is derived data, so the remedy is to build it again."""
+
+
+@contextmanager
+def doing_without(notes: list[str], outcome: str) -> Iterator[None]:
+    """Carry on past what cannot be had just now, such as a model, and note why. A damaged index is not passed over."""
+    try:
+        yield
+    except DamagedError:
+        raise
+    except UnavailableError as error:
+        notes.append(f"{outcome}: {error}")

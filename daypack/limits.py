@@ -26,6 +26,8 @@ FRONT_MATTER_CHARS = 64 * KB
 YAML_ALIASES = 12
 # Of one cell. A training log or a dumped array would otherwise outweigh the notebook's own words.
 NOTEBOOK_OUTPUT_CHARS = 4_000
+# Of one workbook. Past this its cells are read without their number formats, which is far cheaper.
+FORMATTED_CELLS = 200_000
 IMAGE_PIXELS = 80_000_000
 
 QUERY_CHARS = 20_000
@@ -33,6 +35,8 @@ QUERY_CHARS = 20_000
 QUERY_TERMS = 200
 PATTERN_CHARS = 10_000
 GLOBS = 200
+# Of all the globs in one list together. Braces can make a thousand of each.
+EXPANDED_GLOB_CHARS = 50_000
 K = 1_000
 BUDGET = 2_000_000
 INLINE_TOKENS = 200_000

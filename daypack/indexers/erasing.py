@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from daypack import limits
-from daypack.errors import NotFoundError, UnreadableError
+from daypack.errors import DamagedError, NotFoundError, UnreadableError
 from daypack.indexers.readers import is_extracted
 from daypack.indexers.readers.cache import forget
 from daypack.indexers.sources.source import Source
@@ -17,7 +17,7 @@ from daypack.models.vector_cache import VectorCache
 from daypack.settings import Settings
 from daypack.store import FORMAT_VERSION
 from daypack.store.embedded import EmbeddedStore
-from daypack.store.records import DamagedError, FileRecord, Store
+from daypack.store.records import FileRecord, Store
 
 
 def make_erasable(store: Store, source: Source) -> str | None:

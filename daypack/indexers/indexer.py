@@ -5,6 +5,8 @@ from contextlib import suppress
 from typing import TypeVar
 
 from daypack import limits
+from daypack.errors import DamagedError
+from daypack.futures import started
 from daypack.indexers.background import Background
 from daypack.indexers.contexts.layer import ContextLayer
 from daypack.indexers.parsing import Parser
@@ -13,7 +15,7 @@ from daypack.indexers.sources.source import Source
 from daypack.indexers.vectors import VectorLayers
 from daypack.indexers.words import Progress, WordsLayer
 from daypack.models.chosen import Models
-from daypack.store.records import DamagedError, Store
+from daypack.store.records import Store
 from daypack.text.hits import Coverage
 
 Result = TypeVar("Result")
@@ -47,7 +49,7 @@ class Indexer:
             if self.words.share is not nothing:
                 self.parser.warm_up()
             self.rebuilding(lambda: self.contexts.apply(go_on))
-            self.rebuilding(lambda: self.vectors.fill(go_on))
+            self.rebuilding(lambda: started(lambda: self.vectors.fill(go_on), yielding=True).result())
 
         self.background.start(work)
 

@@ -3,11 +3,13 @@
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
+from functools import partial
 
 from msgspec.structs import replace
 
 from daypack.errors import NotFoundError, RefusedError, UnreadableError
+from daypack.futures import started
 from daypack.indexers.contexts.layer import ContextLayer
 from daypack.indexers.parsing import Parser, digest
 from daypack.indexers.shards import Share, everything
@@ -68,21 +70,13 @@ class WordsLayer:
             self._update(stamps or {})
         # Callers share one wait, counted from the start of the work, so a long first index delays only the first.
         elif self._updating.acquire(timeout=max(0.0, patience - self._seconds_spent())):
-            done: Future[None] = Future()
-            threading.Thread(target=self._update_behind, args=(stamps or {}, done), daemon=True).start()
+            done = started(partial(self._update, stamps or {}))
             if wait([done], patience).done:
                 done.result()
         self.behind()
 
     def _seconds_spent(self) -> float:
         return 0.0 if (began := self._began) is None else time.monotonic() - began
-
-    def _update_behind(self, stamps: Mapping[str, str], done: Future[None]) -> None:
-        try:
-            self._update(stamps)
-            done.set_result(None)
-        except Exception as error:
-            done.set_exception(error)
 
     def _update(self, stamps: Mapping[str, str]) -> None:
         """Called with the lock, which it releases."""

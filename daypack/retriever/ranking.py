@@ -1,16 +1,15 @@
 """A query to ranked chunks: words, then embeddings, then the cross-encoder, each adding to one score."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Mapping, Set
 from concurrent.futures import Future
-from contextlib import contextmanager
 from functools import lru_cache, partial
 from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
 
-from daypack.errors import UnavailableError
+from daypack.errors import doing_without
 from daypack.futures import started
 from daypack.models.chosen import Models
 from daypack.retriever.priors import prior_for
@@ -21,7 +20,7 @@ from daypack.retriever.verdict import Evidence, judge
 from daypack.retriever.weights import Weights
 from daypack.retriever.words import score_words
 from daypack.settings import DEFAULT_EMBEDDER, DEFAULT_RERANKER
-from daypack.store.records import POSITION_BITS, POSITIONS, Catalog, DamagedError, FileRecord, Store, Vectors
+from daypack.store.records import POSITION_BITS, POSITIONS, Catalog, FileRecord, Store, Vectors
 from daypack.text.documents import Chunk
 from daypack.text.hits import Match, Ranked
 
@@ -69,12 +68,13 @@ class Ranker:
         stages, notes, evidence = ["words"], list[str](), Evidence()
         if early:
             _read_until(early, reading, scores)
-        with _noting_a_missing_model(notes, "words and structure"):
+        with doing_without(notes, "answered from words and structure alone"):
             if by_models and (english or not self._models.cache.embedder.english_only):
                 self._embed(scores, early.result() if early else self._vector(text), files, depth, evidence)
                 stages.append("embeddings")
         reading.score(scores, effort != "fast", weights)
-        with _noting_a_missing_model(notes, "words and embeddings" if len(stages) > 1 else "words and structure"):
+        basis = "words and embeddings" if "embeddings" in stages else "words and structure"
+        with doing_without(notes, f"answered from {basis} alone"):
             if by_models and not notes and self._rerank(scores, text, reading, effort, english, mostly_code, evidence):
                 stages.append("rerank")
 
@@ -138,16 +138,6 @@ def _read_until(vector: Future[Vectors], reading: Reading, scores: Scores) -> No
             return
         reading.terms(key)
     vector.exception()
-
-
-@contextmanager
-def _noting_a_missing_model(notes: list[str], basis: str) -> Iterator[None]:
-    try:
-        yield
-    except DamagedError:
-        raise
-    except UnavailableError as error:
-        notes.append(f"answered from {basis} alone: {error}")
 
 
 def to_ranked(file: FileRecord, key: int, chunk: Chunk, score: float = 0.0, scores: Scores | None = None) -> Ranked:

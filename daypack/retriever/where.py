@@ -24,7 +24,7 @@ def check_fields(where: Mapping[str, Any], records: Collection[FileRecord]) -> N
         held = (field in record.metadata or _look_up(record.metadata, field) is not None for record in records)
         if field not in _BUILT_IN and not any(held):
             known = sorted({*_BUILT_IN, *(name for record in records for name in record.metadata)})
-            raise InputError(f"no file has the field {field!r}; `where` can use {', '.join(known[:60])}")
+            raise InputError(f"no file has the field {field[:80]!r}; `where` can use {', '.join(known[:60])}")
 
 
 def where_filter(where: Mapping[str, Any], exact: bool = False) -> Callable[[FileRecord], bool]:
@@ -54,12 +54,12 @@ def _look_up(metadata: Mapping[str, Any], field: str) -> object:
 def _test(field: str, condition: object, exact: bool) -> _Test:
     if isinstance(condition, dict):
         if not condition or not condition.keys() <= _RANGES.keys():
-            raise InputError(f'where: a range on {field!r} takes gt, gte, lt or lte, as in {{"gte": 2024}}')
+            raise InputError(f'where: a range on {field[:80]!r} takes gt, gte, lt or lte, as in {{"gte": 2024}}')
         bounds = [_bound(field, _RANGES[name], limit) for name, limit in condition.items()]
         return lambda value: all(bound(value) for bound in bounds)
     choices = condition if isinstance(condition, list) else [condition]
     if any(isinstance(choice, dict | list) for choice in choices):
-        raise InputError(f'where: the list for {field!r} must hold plain values, as in ["a", "b"]')
+        raise InputError(f'where: the list for {field[:80]!r} must hold plain values, as in ["a", "b"]')
     if exact:
         return lambda value: value in choices
     wanted = {_spelling(choice).removeprefix("." * (field == "file_type")) for choice in choices if choice is not None}
@@ -89,7 +89,8 @@ def _bound(field: str, compare: Callable[[Any, Any], bool], limit: object) -> _T
             return lambda value: (own := _moment(value)) is not None and compare(own.date(), moment.date())
         return lambda value: (own := _moment(value)) is not None and compare(own, moment)
     if (number := _number(limit)) is None:
-        raise InputError(f"where: the range on {field!r} needs a number or a date like 2024-06-30, not {limit!r}")
+        given = repr(limit)[:80]
+        raise InputError(f"where: the range on {field[:80]!r} needs a number or a date like 2024-06-30, not {given}")
     return lambda value: (own := _number(value)) is not None and compare(own, number)
 
 

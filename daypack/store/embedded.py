@@ -16,10 +16,12 @@ from typing import ParamSpec, TypeVar
 from msgspec.structs import replace
 
 from daypack.disk import locked, unusable, write_atomically
+from daypack.errors import DamagedError
+from daypack.futures import started
 from daypack.store import records
 from daypack.store.layers import VectorLayer
 from daypack.store.postings import Postings
-from daypack.store.records import Catalog, DamagedError, Entry, FileRecord, Layer, Outline, Vectors
+from daypack.store.records import Catalog, Entry, FileRecord, Layer, Outline, Vectors
 from daypack.store.tables import Tables
 from daypack.text.documents import Chunk
 
@@ -81,7 +83,8 @@ class EmbeddedStore:
 
     def _named_build(self) -> bytes:
         try:
-            return self._pointer.read_bytes()
+            with open(self._pointer, "rb", buffering=0) as pointer:
+                return pointer.read()
         except FileNotFoundError:
             return b""
 
@@ -146,8 +149,12 @@ class EmbeddedStore:
             if old:
                 parts.tables.write({}, [replace(record, stamp="", digest="") for record in old], [])
             if added or gone:
-                parts.chunks.write(_chunk_items(added), gone, first)
-                parts.files.write(_file_items(added), gone, first)
+                # Each commit mostly waits for the disk.
+                files = started(lambda: parts.files.write(_file_items(added), gone, first))
+                try:
+                    parts.chunks.write(_chunk_items(added), gone, first)
+                finally:
+                    files.result()
             parts.tables.write(added, restamped, gone)
             if self.current_stamp and removed:
                 for part in (parts.chunks, parts.files, parts.tables):

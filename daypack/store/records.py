@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 from msgspec import Struct
 
-from daypack.errors import UnavailableError
 from daypack.text.documents import Chunk, Cut, Document, Kind, Metadata, Symbol
 
 if TYPE_CHECKING:
@@ -26,10 +25,6 @@ POSITION_BITS = 24
 POSITIONS = (1 << POSITION_BITS) - 1
 
 _GENERATED = (".lock", "-lock.json", "-lock.yaml", "go.sum", ".min.js", ".min.css", ".js.map", ".css.map", ".svg")
-
-
-class DamagedError(UnavailableError):
-    """The index cannot be read. It is derived data, so the remedy is `Store.reset`."""
 
 
 class FileRecord(Struct, frozen=True, kw_only=True, array_like=True, gc=False):

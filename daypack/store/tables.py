@@ -11,7 +11,8 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from daypack import limits
-from daypack.store.records import POSITION_BITS, POSITIONS, Catalog, DamagedError, Entry, FileRecord, Outline
+from daypack.errors import DamagedError
+from daypack.store.records import POSITION_BITS, POSITIONS, Catalog, Entry, FileRecord, Outline
 from daypack.text.documents import Chunk
 
 _SCHEMA = """

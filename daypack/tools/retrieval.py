@@ -6,9 +6,8 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from daypack import limits
-from daypack.errors import InputError, LimitError, UnavailableError
+from daypack.errors import InputError, LimitError, doing_without
 from daypack.retriever.ranking import Effort, Ranking
-from daypack.store.records import DamagedError
 from daypack.text.hits import Coverage
 from daypack.tools.context import Context
 from daypack.tools.tool import Globs, Request, Where
@@ -32,7 +31,9 @@ def retrieve(context: Context, request: Retrieval, query: str, limit: int, sprea
     for _ in range(2):
         selection = context.select(request.paths, request.where)
         if request.effort != "fast":
-            _catch_up(context)
+            # The ranking meets the same missing model, and says so.
+            with doing_without([], ""):
+                context.indexer.vectors.catch_up()
         ranking = context.ranker.rank(query, limit, request.effort, selection.ids, spread, request.explain)
         # A watcher can miss a write, and a server may still be indexing, so the hits' own files are checked.
         stamps = {path: context.source.stamp(path) for path in {item.path for item in ranking.ranked}}
@@ -49,16 +50,6 @@ def retrieve(context: Context, request: Retrieval, query: str, limit: int, sprea
     # Without vectors, a passage in other words may be there unseen.
     partial = coverage.words < 1 or ("embeddings" in ranking.stages and coverage.chunk_vectors < 1)
     return replace(ranking, match="weak") if partial and ranking.match == "none" else ranking, coverage
-
-
-def _catch_up(context: Context) -> None:
-    try:
-        context.indexer.vectors.catch_up()
-    except DamagedError:
-        raise
-    except UnavailableError:
-        # The ranking meets the same missing model, and says so.
-        return
 
 
 def state_lines(stages: list[str], coverage: Coverage, notes: list[str]) -> list[str]:

@@ -22,7 +22,6 @@ from daypack.indexers.readers import markdown, office
 from daypack.indexers.readers.formats import ENCRYPTED
 from daypack.text.documents import Document, Place
 
-_FORMATTED_CELLS = 200_000
 # calamine leaves an ODS file's durations as they are stored.
 _DURATION = re.compile(r"-?PT\d+H\d+M[\d.]+S")
 _HIDDEN = re.compile(rb"""(<(?:\w+:)?(?:row|col|sheet)\b[^<>]*?)\s(?:hidden|state)=["']\w+["']""")
@@ -33,7 +32,7 @@ _Grid = list[list[Any]]
 def extract(data: bytes) -> Document:
     sheets = dict(_sheets(data))
     numeric = [name for name, rows in sheets.items() if any(_is_number(value) for row in rows for value in row)]
-    is_small = sum(len(row) for rows in sheets.values() for row in rows) <= _FORMATTED_CELLS
+    is_small = sum(len(row) for rows in sheets.values() for row in rows) <= limits.FORMATTED_CELLS
     shown = _shown(data, list(sheets)) if numeric and is_small else {}
     pieces, bare = [], []
     for name, rows in sheets.items():

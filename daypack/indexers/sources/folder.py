@@ -98,7 +98,8 @@ class Folder:
         # A command that lists once should not pay for watches.
         if self._listing is not None and self._watchable:
             self._watch = Watch.start()
-        self._keyless.clear()
+        if self._listing and len(self._keyless) > len(self._listing.stamps):
+            self._keyless.clear()
         return Walk(self._base, self._policy, self._visibility, self._watch)
 
     def _root_identity(self) -> tuple[int, int]:
