@@ -1,12 +1,4 @@
-"""Fuzz the chunkers and the sentence splitter with atheris: `python -m benchmarks.fuzz_chunkers [SECONDS]`.
-
-An input that breaks an invariant, or takes over ten seconds, is saved in the current folder as crash-* or timeout-*.
-"""
-
-import argparse
-import sys
-import tempfile
-from pathlib import Path
+"""Fuzz the chunkers and the sentence splitter with atheris: `python -m benchmarks.fuzz_chunkers [SECONDS]`."""
 
 import atheris
 
@@ -15,6 +7,7 @@ with atheris.instrument_imports(include=["daypack"]):
     from daypack.text.documents import Document
     from daypack.text.sentences import sentence_spans
 
+from benchmarks.fuzz_driver import fuzz, stretched
 from tests.chunkers.code_samples import SAMPLES
 from tests.chunkers.invariants import check
 
@@ -27,36 +20,15 @@ SEEDS = {path: text for path, (text, _) in SAMPLES.items()} | {
     "a.yaml": "a:\n  b: 1\n\n",
 }
 PATHS = list(SEEDS)
-# Short inputs fit one chunk, so the middle of each is repeated to reach the code that splits.
-REPEATS = (1, 1, 8, 64)
 
 
 def run(data: bytes) -> None:
-    if len(data) < 4:
-        return
-    path, repeats, text = (
-        PATHS[data[0] % len(PATHS)],
-        REPEATS[data[1] % len(REPEATS)],
-        data[4:].decode(errors="replace"),
-    )
-    low, high = sorted(len(text) * byte // 255 for byte in data[2:4])
-    text = text[:low] + text[low:high] * repeats + text[high:]
-    document = Document(path=path, text=text)
-    check(document, cut(document))
-    assert "".join(text[start:end] for start, end in sentence_spans(text)) == text
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("seconds", nargs="?", type=int, default=60)
-    seconds = parser.parse_args().seconds
-    # libFuzzer ends the process itself, so nothing here could remove the folder.
-    seeds = Path(tempfile.mkdtemp(prefix="daypack-fuzz-"))
-    for number, text in enumerate(SEEDS.values()):
-        (seeds / str(number)).write_bytes(bytes([number, 2, 0, 255]) + text.encode())
-    atheris.Setup([sys.argv[0], str(seeds), f"-max_total_time={seconds}", "-max_len=600", "-timeout=10"], run)
-    atheris.Fuzz()
+    if data:
+        text = stretched(data[1:], 64)
+        document = Document(path=PATHS[data[0] % len(PATHS)], text=text)
+        check(document, cut(document))
+        assert "".join(text[start:end] for start, end in sentence_spans(text)) == text
 
 
 if __name__ == "__main__":
-    main()
+    fuzz(run, __doc__, 600, (bytes([number, 2, 0, 255]) + text.encode() for number, text in enumerate(SEEDS.values())))

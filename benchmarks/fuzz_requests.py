@@ -1,6 +1,6 @@
 """Fuzz the request adapters: any body is either handled or refused with a Daypack error.
 
-    python -m benchmarks.fuzz_requests -len_control=0 -max_len=64 -max_total_time=60
+    python -m benchmarks.fuzz_requests [SECONDS]
 
 The fuzzer's bytes choose edits to a valid request of each format, since raw bytes are almost never JSON.
 """
@@ -15,6 +15,8 @@ import atheris
 with atheris.instrument_imports(include=["daypack.window"]):
     from daypack.errors import DaypackError
     from daypack.window import Window, cache_usage, diff, gemini_cache, measure, trim, with_gemini_cache
+
+from benchmarks.fuzz_driver import fuzz
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from window.conversations import SHAPES, Summariser, conversation
@@ -78,5 +80,4 @@ def try_one(raw):
 
 
 if __name__ == "__main__":
-    atheris.Setup(sys.argv, try_one)
-    atheris.Fuzz()
+    fuzz(try_one, __doc__, 64)

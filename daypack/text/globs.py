@@ -1,7 +1,7 @@
 """Path globs, read as a .gitignore reads them: `*.py` at any depth, `docs` for a folder, `!` to leave out."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 from daypack import limits
@@ -37,7 +37,7 @@ def _any_of(globs: list[str]) -> Callable[[str], bool]:
     if not globs:
         return lambda _: False
     try:
-        forms = [form for glob in globs for form in bracex.expand(_anchored(glob), keep_escapes=True, limit=1000)]
+        forms = list(_expanded(globs))
         # Brackets may also be part of a name: app/[id]/*.tsx.
         forms += [form.replace("[", r"\[") for form in forms if "[" in form and "\\" not in form]
         patterns = [GitIgnoreSpecPattern.pattern_to_regex(form.replace("#", r"\#"))[0] for form in forms]
@@ -47,9 +47,20 @@ def _any_of(globs: list[str]) -> Callable[[str], bool]:
         options.log_errors, options.never_capture = False, True
         joined = "|".join(f"(?:{pattern.replace('(?P<ps_d>', '(?:')})" for pattern in patterns if pattern)
         search = re2.compile(joined.encode(), options).search
-    except (ValueError, re2.error, bracex.ExpansionLimitException):
-        raise InputError(f"cannot read the globs {globs!r}; write them like src/**/*.py or !tests") from None
+    except (ValueError, RecursionError, re2.error, bracex.ExpansionLimitException):
+        raise InputError(f"cannot read the globs {repr(globs)[:200]}; write them like src/**/*.py or !tests") from None
     return lambda path: search(composed(path).encode(errors="replace")) is not None
+
+
+def _expanded(globs: list[str]) -> Iterator[str]:
+    import bracex
+
+    room = most = limits.EXPANDED_GLOB_CHARS
+    for glob in globs:
+        for form in bracex.iexpand(_anchored(glob), keep_escapes=True, limit=1000):
+            if (room := room - len(form)) < 0:
+                raise LimitError(f"the globs expand to over {most:,} characters; name a folder instead")
+            yield form
 
 
 def _anchored(glob: str) -> str:

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rank_bm25 import BM25Okapi
 
+from daypack.errors import InputError
 from daypack.text.globs import path_filter
 from daypack.text.languages import language_of
 from daypack.text.terms import terms
@@ -65,3 +66,9 @@ def test_bm25_orders_files_as_the_reference_does(make_corpus):
 def test_globs(globs, kept):
     paths = ["a.py", "src/b.py", "src/[id]/c.ts"]
     assert list(filter(path_filter(globs), paths)) == kept
+
+
+@pytest.mark.parametrize("glob", ["{" * 9_000, "{a," * 2_000 + "}" * 2_000, "{1..99999}"], ids=["open", "deep", "wide"])
+def test_braces_that_cannot_be_expanded_are_one_short_error(glob):
+    with pytest.raises(InputError, match=r"^cannot read the globs .{,300}$"):
+        path_filter(glob)

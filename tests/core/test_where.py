@@ -44,6 +44,7 @@ def test_where_keeps_the_right_files(make_corpus, where, expected):
     ("where", "cause"),
     [
         ({"staus": "final"}, "file_type, modified, status, tags, year"),
+        ({"a" * 100_000: 1}, "^no file has the field 'a{80}';"),
         ({"year": {"over": 3}}, "gt, gte, lt or lte"),
         ({"year": {"gt": "soon"}}, "a number or a date"),
     ],
