@@ -167,12 +167,14 @@ class Memory:
             raise UnavailableError(f"cannot use the notes ({error.strerror}); check the path and the disk") from None
 
     def _resolve(self, path: str) -> Path:
-        decoded = path[: limits.NOTE_PATH_CHARS]
+        if len(path) > limits.NOTE_PATH_CHARS:
+            raise LimitError(f"a note's path may have {limits.NOTE_PATH_CHARS} characters; choose a shorter one")
+        decoded = path
         refusal = RefusedError(f"{decoded!r} is not a path inside {ROOT}; use one such as {ROOT}/notes.md")
         while (again := unquote(decoded)) != decoded:
             decoded = again
         escapes = ".." in decoded.split("/") or _UNSAFE.search(decoded)
-        if len(path) > limits.NOTE_PATH_CHARS or escapes or not f"{path}/".startswith(f"{ROOT}/"):
+        if escapes or not f"{path}/".startswith(f"{ROOT}/"):
             raise refusal
         found = self.folder / path.removeprefix(ROOT).lstrip("/")
         if not Path(os.path.realpath(found)).is_relative_to(os.path.realpath(self.folder)):

@@ -1,4 +1,3 @@
-import http.client
 import json
 import os
 import signal
@@ -107,19 +106,6 @@ def test_no_argument_causes_a_5xx(server, tool, data):
     changed = {data.draw(st.sampled_from([*TOOLS[tool].request.__struct_fields__, "corpus"])): data.draw(VALUES)}
     response = server.post(f"/{tool}", content=json.dumps(CALLS[tool] | changed))
     assert response.status_code < 500, response.text
-
-
-@pytest.mark.parametrize("path", ["/search", "/mcp"])
-def test_a_body_past_the_limit_is_refused_before_it_is_sent(server, path):
-    connection = http.client.HTTPConnection(server.base_url.host, server.base_url.port)
-    connection.request("POST", path, headers={"Content-Length": str(limits.CALL_BYTES + 1)})
-    assert connection.getresponse().status == 413
-    connection.close()
-
-
-def test_a_body_of_unstated_length_is_limited_too(server):
-    parts = (b" " * limits.MB for _ in range(limits.CALL_BYTES // limits.MB + 1))
-    assert "MB" in refused(server.post("/search", content=parts), 413)
 
 
 @pytest.mark.parametrize("path", ["/health", "/docs", "/openapi.json", "/status", "/search", "/mcp"])

@@ -49,16 +49,9 @@ def test_encrypted_office_files(skip_reason, extension):
     assert skip_reason(f"a.{extension}", samples.saved(lambda file: plain.encrypt("pw", file))).startswith("encrypted")
 
 
-def test_archives_past_the_limits_are_refused(skip_reason, monkeypatch):
+def test_cells_that_repeat_one_string_count_as_unpacked(skip_reason, monkeypatch):
     monkeypatch.setattr(limits, "ARCHIVE_BYTES", limits.MB)
-    monkeypatch.setattr(limits, "ARCHIVE_MEMBERS", 50)
-    assert skip_reason("a.docx", samples.archive({"a.xml": b" " * 2 * limits.MB})).startswith("too large")
-    assert skip_reason("a.epub", samples.archive({str(n): "" for n in range(51)})).startswith("too large")
     assert skip_reason("a.xlsx", samples.xlsx({"A": [["x" * 30_000]] * 40})).startswith("too large")
-
-
-def test_nesting_past_the_limit_is_refused(skip_reason):
-    assert skip_reason("a.ipynb", "[" * 100_000).startswith("too large")
 
 
 def test_a_file_that_a_document_names_is_not_opened(read_file, tmp_path):

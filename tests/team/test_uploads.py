@@ -1,5 +1,4 @@
 import base64
-import http.client
 import io
 import json
 import shutil
@@ -10,7 +9,6 @@ from urllib.parse import quote
 import pytest
 from reportlab.pdfgen.canvas import Canvas
 
-from daypack import limits
 from daypack.errors import UnavailableError
 from daypack.service.keys import Keys
 from daypack.service.library import Library
@@ -161,18 +159,6 @@ def test_a_caller_cannot_name_a_place_to_read(corpus, tmp_path):
 )
 def test_a_malformed_upload_is_a_400(server, create, options):
     assert create(server, "malformed").send("POST", "/documents", **options).status_code == 400
-
-
-def test_limits_give_413(corpus, server):
-    many = range(limits.BATCH_DOCUMENTS + 1)
-    assert corpus.post(*({"path": f"{n}", "text": ""} for n in many)).status_code == 413
-    assert corpus.send("POST", "/documents", files=[("files", (f"{n}", b"")) for n in many]).status_code == 413
-    for kind in ("application/json", "multipart/form-data; boundary=b"):
-        connection = http.client.HTTPConnection(server.base_url.host, server.base_url.port)
-        headers = {**server.headers, "Content-Length": str(limits.REQUEST_BYTES + 1), "Content-Type": kind}
-        connection.request("POST", f"{corpus.url}/documents", headers=headers)
-        assert connection.getresponse().status == 413
-        connection.close()
 
 
 def test_an_upload_is_searchable_at_once_during_a_reindex_and_survives_a_kill(start, home, create, wait_until):

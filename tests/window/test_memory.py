@@ -49,7 +49,6 @@ def test_every_command_works_through_the_sdk_with_its_argument_names(memory):
         "memories/a.md",
         "/memories/a\0.md",
         "/memories/link/a.md",
-        "/memories/" + "a/" * 600,
     ],
 )
 def test_every_path_that_leaves_the_folder_is_refused(memory, tmp_path, path):

@@ -28,13 +28,16 @@ class Failure(msgspec.Struct, frozen=True):
     error: str
 
 
+def check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise LimitError(f"the request is over the limit of {limit // limits.MB} MB; send less")
+
+
 async def read_parts(request: Request, limit: int) -> AsyncGenerator[bytes, None]:
-    too_large = LimitError(f"the request is over the limit of {limit // limits.MB} MB; send less")
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
+    check_size(int(request.headers.get("content-length", 0)), limit)
+    size = 0
     async for part in request.stream():
-        if (limit := limit - len(part)) < 0:
-            raise too_large
+        check_size(size := size + len(part), limit)
         yield part
 
 

@@ -11,8 +11,9 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from daypack import limits
 from daypack.api.failures import explain
-from daypack.api.http.bodies import refusal
+from daypack.api.http.bodies import check_size, refusal
 from daypack.api.http.page import PAGE_FILES
 from daypack.api.http.traffic import Traffic
 from daypack.service.keys import Key, Keys
@@ -62,6 +63,9 @@ class Guard:
                 await (refused or self._app)(scope, receive, watched)
             elif key := self._access.keys.find(_bearer(scope)):
                 CALLER.set(key)
+                if scope["path"].startswith("/mcp"):
+                    # The SDK refuses it too, but without naming the limit.
+                    check_size(int(Headers(scope=scope).get("content-length", 0)), limits.CALL_BYTES)
                 with self._traffic.admitted(scope, key):
                     await self._app(scope, receive, watched)
             else:

@@ -93,6 +93,8 @@ class JsonLines:
             raise InputError(f"{self.key} is {unreadable(error)}; check its permissions") from None
         except UnreadableError as error:
             raise InputError(f"{self.key} is not JSON Lines ({error}); {_SHAPE}") from None
+        if len(lines) > limits.FILES and sum(map(bool, map(str.strip, lines))) > limits.FILES:
+            raise LimitError(f"{self._file.name} has over {limits.FILES:,} documents; split it")
         decoder = msgspec.json.Decoder(_Line)
         first_seen: dict[str, int] = {}
         for number, line in enumerate(lines, 1):
@@ -106,8 +108,6 @@ class JsonLines:
                 raise InputError(f"{self._file.name} line {number}: {error}") from None
             if (first := first_seen.setdefault(raw.path, number)) != number:
                 raise InputError(f"{self._file.name} lines {first} and {number} both have {raw.path!r}; rename one")
-            if len(first_seen) > limits.FILES:
-                raise LimitError(f"{self._file.name} has over {limits.FILES:,} documents; split it")
             yield raw
 
 

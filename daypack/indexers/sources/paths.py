@@ -3,12 +3,14 @@
 import os
 
 from daypack import limits
-from daypack.errors import InputError, NotFoundError, RefusedError
+from daypack.errors import InputError, LimitError, NotFoundError, RefusedError
 
 
 def clean_path(path: str) -> str:
     """The path without `.`, `..` or doubled slashes; empty for the root. Refuses one that leaves the corpus."""
-    if "\0" in path or len(path) > limits.PATH_CHARS or not is_unicode(path):
+    if len(path) > limits.PATH_CHARS:
+        raise LimitError(f"a path may have {limits.PATH_CHARS:,} characters; give one as `list` shows it")
+    if "\0" in path or not is_unicode(path):
         raise InputError(f"{path[:80]!r} cannot be a path; give one as `list` shows it")
     if os.name == "nt":
         path = path.replace("\\", "/")
