@@ -42,17 +42,21 @@ def milliseconds(action: Callable[[], object], runs: int) -> float:
     return 1000 * median(times)
 
 
-def calls_for(corpus: Corpus, args: argparse.Namespace) -> dict[str, dict[str, Any]]:
+def calls_for(corpus: Corpus, args: argparse.Namespace) -> dict[str, tuple[str, dict[str, Any]]]:
     """`read` and `outline` get a largish file: the one at the 90th percentile of size."""
     files = [entry for entry in corpus.list("**", budget=2_000_000).entries if not entry.skipped]
     path = sorted(files, key=lambda entry: entry.tokens)[len(files) * 9 // 10].path
+    asked = {"query": args.query, "effort": args.effort}
     return {
-        "search": {"query": args.query, "effort": args.effort},
-        "pack": {"query": args.query, "effort": args.effort},
-        "list": {},
-        "grep": {"pattern": args.pattern, "mode": "count"},
-        "read": {"path": path},
-        "outline": {"path": path},
+        "`search`": ("search", asked),
+        "`search`, `like`": ("search", {"like": f"{path}:40", "effort": args.effort}),
+        "`pack`": ("pack", asked),
+        # MCP lowers this to what its clients take.
+        "`pack`, budget 100,000": ("pack", {**asked, "budget": 100_000, "mode": "retrieve"}),
+        "`list`": ("list", {}),
+        "`grep`": ("grep", {"pattern": args.pattern, "mode": "count"}),
+        "`read`": ("read", {"path": path}),
+        "`outline`": ("outline", {"path": path}),
     }
 
 
@@ -87,16 +91,21 @@ def run(line: list[str], environment: dict[str, str] | None = None) -> None:
         raise RuntimeError(done.stderr)
 
 
-def report(folder: str, home: str, args: argparse.Namespace) -> None:
+def environment_for(home: str, effort: str) -> dict[str, str]:
     environment = {name: value for name, value in os.environ.items() if name != "DAYPACK_API_KEY"}
     environment["DAYPACK_HOME"] = home
-    if args.effort == "fast":
+    if effort == "fast":
         # Or the servers would embed in the background while they are timed.
         environment |= {"HF_HOME": os.path.join(home, "no-models"), "HF_HUB_OFFLINE": "1"}
+    return environment
+
+
+def report(folder: str, home: str, args: argparse.Namespace) -> None:
+    environment = environment_for(home, args.effort)
     columns: dict[str, list[float]] = {}
 
     def measure(interface: str, caller: Caller, runs: int = args.runs) -> None:
-        columns[interface] = [milliseconds(partial(caller, *call), runs) for call in calls.items()]
+        columns[interface] = [milliseconds(partial(caller, *call), runs) for call in calls.values()]
 
     def command(tool: str, given: dict[str, Any]) -> None:
         words = [value if key in ("query", "pattern", "path") else f"--{key}={value}" for key, value in given.items()]
@@ -120,12 +129,12 @@ def report(folder: str, home: str, args: argparse.Namespace) -> None:
     print(f"\n{status.files:,} files, {status.tokens:,} tokens, effort {args.effort}; median milliseconds\n")
     print(f"| {os.path.basename(folder)} | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
     for tool, times in zip(calls, zip(*columns.values(), strict=True), strict=True):
-        print(f"| `{tool}` | {' | '.join(f'{each:.1f}' for each in times)} |")
+        print(f"| {tool} | {' | '.join(f'{each:.1f}' for each in times)} |")
     print(f"\nProcess start to MCP handshake and tool list: {handshake:.2f} s.")
     if shutil.which("rg"):
         line = ["rg", "--count", "--hidden", "--no-require-git", "--glob=!.git", "-e", args.pattern, folder]
         theirs = milliseconds(partial(run, line), args.runs)
-        ours = columns["MCP, stdio"][list(calls).index("grep")]
+        ours = columns["MCP, stdio"][list(calls).index("`grep`")]
         print(f"ripgrep: {theirs:.1f} ms; `grep` over MCP on stdio takes {ours / theirs:.1f} times as long.")
 
 

@@ -1,7 +1,7 @@
 """Writes that a crash cannot leave half done, and the lock that keeps two writers apart."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -9,15 +9,37 @@ from typing import BinaryIO
 from daypack import limits
 from daypack.errors import UnavailableError
 
+_WRITERS = 16
+
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
     with replacing(path, mode) as file:
         file.write(data)
 
 
+def write_all(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Each file atomically. Flushes that wait at the same time share one turn of the disk."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    def write(name: str) -> None:
+        with _drafted(folder / name, 0o600) as file:
+            file.write(files[name])
+
+    with ThreadPoolExecutor(_WRITERS) as threads:
+        list(threads.map(write, files))
+    sync_folder(folder)
+
+
 @contextmanager
 def replacing(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
     """A file that becomes `path`, on disk, when the block ends. After a crash `path` is wholly old or wholly new."""
+    with _drafted(path, mode) as file:
+        yield file
+    sync_folder(path.parent)
+
+
+@contextmanager
+def _drafted(path: Path, mode: int) -> Iterator[BinaryIO]:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(8).hex()}.draft")
     try:
@@ -28,7 +50,6 @@ def replacing(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    sync_folder(path.parent)
 
 
 def remove_drafts(folder: Path) -> None:

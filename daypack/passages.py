@@ -1,9 +1,7 @@
-"""Rank and pack passages that another retriever found. They get a throw-away index, so every rule is the same."""
+"""Rank and pack passages that another retriever found. They get an index in memory, so every rule is the same."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -13,7 +11,7 @@ from daypack import limits
 from daypack.errors import InputError, LimitError
 from daypack.indexers.sources.passages import Passages
 from daypack.settings import Settings
-from daypack.store.embedded import EmbeddedStore
+from daypack.store.embedded import MemoryStore
 from daypack.store.records import POSITION_BITS
 from daypack.text.documents import Metadata, Place, Raw
 from daypack.text.globs import path_filter
@@ -88,10 +86,8 @@ def _indexed(given: Sequence[Passage]) -> Iterator[Context]:
         f"{number:06}/{p.path}": Raw(path=p.path, data=p.text.encode(), metadata=p.metadata or {}, is_text=True)
         for number, p in enumerate(given)
     }
-    with TemporaryDirectory(prefix="daypack-") as folder:
-        store = EmbeddedStore(Path(folder), embedder="", version=0)
-        with closing(open_context(Passages(raws), store, Settings.load(), isolated=False)) as context:
-            yield context
+    with closing(open_context(Passages(raws), MemoryStore(), Settings.load(), isolated=False)) as context:
+        yield context
 
 
 def _as_given(item: Ranked, given: Sequence[Passage]) -> Ranked:

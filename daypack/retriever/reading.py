@@ -14,6 +14,8 @@ from daypack.text.terms import terms
 
 # The leading chunks that are read closely.
 READ = 30
+# Comparing takes quadratic time, so past this many texts copies are taken to be as frequent as before.
+_COMPARED = 64
 
 
 class Reading:
@@ -38,7 +40,9 @@ class Reading:
         keys = list(islice(scores.totals(), count))
         if 2 * sum(self._files[key >> POSITION_BITS].kind == "code" for key in keys) >= len(keys):
             return keys
-        return list(leading(scores.totals(), count, self.chunks))
+        compared = min(count, _COMPARED)
+        places = count * len(leading(scores.totals(), compared, self.chunks)) // compared
+        return list(islice(scores.totals(), max(count, places)))
 
     def terms(self, key: int) -> list[str]:
         """Of a chunk that has been fetched."""

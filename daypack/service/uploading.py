@@ -138,8 +138,7 @@ def _write(documents: Documents, ready: dict[str, _Ready]) -> None:
         kept = {text for entry in entries for text in (entry.cut.card, *(c.in_context for c in entry.cut.chunks))}
         erasing.forget_vectors(documents.embedded_texts(olds) - kept, context.settings)
     with source.changing(ready):
-        for header, raw, _ in ready.values():
-            source.put(header, raw.data)
+        source.put((header, raw.data) for header, raw, _ in ready.values())
         if with_contexts := context.indexer.contexts.adder():
             entries = list(map(with_contexts, entries))
         context.indexer.rebuilding(lambda: context.store.write(entries, [], []))

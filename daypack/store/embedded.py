@@ -7,7 +7,7 @@ After a crash between them the marked files are indexed again, and postings that
 import shutil
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import wraps
 from pathlib import Path
 from threading import RLock
@@ -55,10 +55,10 @@ def _translated(method: Callable[Arguments, Result]) -> Callable[Arguments, Resu
 class _Parts:
     """One build of the index, open."""
 
-    def __init__(self, folder: Path, embedder: str, create: bool = False, erasable: bool = False) -> None:
-        self.tables = Tables(folder / "tables.sqlite", create)
-        self.chunks = Postings(folder / "chunks", records.CHUNK_FIELDS, create, erasable)
-        self.files = Postings(folder / "files", records.FILE_FIELDS, create, erasable)
+    def __init__(self, folder: Path | None, embedder: str, create: bool = False, erasable: bool = False) -> None:
+        self.tables = Tables(folder and folder / "tables.sqlite", create)
+        self.chunks = Postings(folder and folder / "chunks", records.CHUNK_FIELDS, create, erasable)
+        self.files = Postings(folder and folder / "files", records.FILE_FIELDS, create, erasable)
         self.layers = {
             layer: VectorLayer(self.tables, f"{layer}:{embedder}", layer == "chunk_vectors") for layer in records.LAYERS
         }
@@ -212,6 +212,20 @@ class EmbeddedStore:
         if parts := self._open:
             self._open = None
             parts.tables.close()
+
+
+class MemoryStore(EmbeddedStore):
+    """An index for one call. Nothing reaches the disk, whose flushes would be most of that call's time."""
+
+    def __init__(self) -> None:
+        super().__init__(Path(), embedder="", version=0)
+        self._only = self._open = _Parts(None, "", create=True)
+
+    def _exclusive(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def _connect(self) -> _Parts:
+        return self._only
 
 
 _ABSENT = FileRecord(path="", stamp="")

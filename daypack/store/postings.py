@@ -14,8 +14,8 @@ _WRITER_BYTES = 96_000_000
 
 
 class Postings:
-    def __init__(self, folder: Path, fields: Sequence[str], create: bool, erasable: bool = False) -> None:
-        """An erasable index also stores each item's terms, which `scrub` needs."""
+    def __init__(self, folder: Path | None, fields: Sequence[str], create: bool, erasable: bool = False) -> None:
+        """Without a folder it is in memory. An erasable index also stores each item's terms, which `scrub` needs."""
         self._folder = folder
         if create:
             builder = SchemaBuilder()
@@ -23,8 +23,9 @@ class Postings:
             builder.add_unsigned_field("owner", indexed=True)
             for field in fields:
                 builder.add_text_field(field, stored=erasable, tokenizer_name="whitespace", index_option="freq")
-            folder.mkdir()
-            self._index = Index(builder.build(), str(folder))
+            if folder:
+                folder.mkdir()
+            self._index = Index(builder.build(), str(folder) if folder else None)
         else:
             self._index = Index.open(str(folder))
         self._index.config_reader(reload_policy="manual")
@@ -56,6 +57,7 @@ class Postings:
 
     def scrub(self) -> None:
         """Rewrite each segment that has deleted items. Their terms stay in it until a merge, which cannot be forced."""
+        assert self._folder
         segments = json.decode((self._folder / "meta.json").read_bytes())["segments"]
         # A searcher numbers the segments in the same order.
         soiled = {number for number, segment in enumerate(segments) if segment["deletes"]}

@@ -35,7 +35,8 @@ _as_outline = msgpack.Decoder(Outline).decode
 
 
 class Tables:
-    def __init__(self, path: Path, create: bool) -> None:
+    def __init__(self, path: Path | None, create: bool) -> None:
+        """Without a path it is in memory."""
         self._path = path
         self._lock = RLock()
         self._reader = self._connect()
@@ -45,14 +46,24 @@ class Tables:
         self._catalog = Catalog({}, {})
 
     def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self._path, limits.LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+        path = self._path or ":memory:"
+        connection = sqlite3.connect(path, limits.LOCK_SECONDS, isolation_level=None, check_same_thread=False)
         connection.execute("PRAGMA synchronous = NORMAL")
         return connection
 
     @contextmanager
+    def _aside(self) -> Iterator[sqlite3.Connection]:
+        """For slow work: a connection of its own, so that queries go on meanwhile. Memory has only the one."""
+        if self._path:
+            with closing(self._connect()) as connection:
+                yield connection
+        else:
+            with self._lock:
+                yield self._reader
+
+    @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
-        # A connection of its own, so that queries go on meanwhile.
-        with closing(self._connect()) as connection, connection:
+        with self._aside() as connection, connection:
             connection.execute("PRAGMA secure_delete = ON")
             connection.execute("PRAGMA journal_size_limit = 0")
             connection.execute("BEGIN IMMEDIATE")
@@ -108,7 +119,7 @@ class Tables:
 
     def scrub(self) -> None:
         """`secure_delete` misses the copies that rebalancing leaves in a page's gap, and those in the log."""
-        with closing(self._connect()) as connection:
+        with self._aside() as connection:
             connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
 
     def chunks(self, keys: Collection[int]) -> dict[int, Chunk]:
@@ -118,7 +129,7 @@ class Tables:
 
     def containing(self, text: str, files: Set[int] | None, limit: int) -> list[int]:
         found = []
-        with closing(self._connect()) as connection:
+        with self._aside() as connection:
             for key, blob in connection.execute("SELECT * FROM chunks WHERE instr(chunk, ?)", (text.encode(),)):
                 if (files is None or key >> POSITION_BITS in files) and text in _as_chunk(_checked(blob)).text:
                     found.append(key)

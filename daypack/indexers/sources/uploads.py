@@ -18,7 +18,7 @@ from pathlib import Path
 from msgspec import DecodeError, Struct, json
 from msgspec.structs import replace
 
-from daypack.disk import locked, remove_drafts, sync_folder, write_atomically
+from daypack.disk import locked, remove_drafts, sync_folder, write_all, write_atomically
 from daypack.errors import UnreadableError
 from daypack.indexers.sources.paths import clean_path, is_unicode, missing
 from daypack.indexers.sources.source import Listing
@@ -163,8 +163,9 @@ class Uploads:
             yield
             write_atomically(self.folder / "change", json.encode(replace(change, done=True)))
 
-    def put(self, header: Header, data: bytes) -> None:
-        write_atomically(self._file(header.path), b"\n".join([json.encode(header), data]))
+    def put(self, documents: Iterable[tuple[Header, bytes]]) -> None:
+        files = {self._file(header.path).name: b"\n".join([json.encode(header), data]) for header, data in documents}
+        write_all(self.folder, files)
 
     def remove(self, paths: Iterable[str]) -> None:
         for path in paths:
