@@ -85,6 +85,10 @@ class View:
             messages[block.message] = put(messages[block.message], block.route[2:], node)
         emptied = set()
         for block in sorted(removed, key=lambda block: block.route, reverse=True):
+            # A lone part, given without a list around it.
+            if len(block.route) == 3:
+                emptied.add(block.message)
+                continue
             field, position = str(block.route[2]), block.route[3]
             parts = messages[block.message][field].copy()
             del parts[position]

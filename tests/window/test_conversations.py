@@ -408,3 +408,10 @@ def test_a_cleared_gemini_screenshot_keeps_the_url_that_computer_use_needs():
     reply = cleared["contents"][2]["parts"][0]["function_response"]
     assert "parts" not in reply and reply["response"]["url"] == "https://example.com"
     assert diff(request, cleared).cause == "history_cleared"
+
+
+def test_thinking_that_is_a_lone_part_goes_with_its_message():
+    request = conversation("gemini", 4, 0, parallel=0, think=True)
+    request["contents"][1]["parts"] = request["contents"][1]["parts"][0]
+    cleared = Window(trigger=0, keep_thinking=1).clear(request)
+    assert cleared["contents"][1] == request["contents"][2] and json.dumps(cleared).count("Let me look") == 1
