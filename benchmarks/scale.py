@@ -122,9 +122,9 @@ def grep_rows(folder: Path, home: Path) -> None:
     print("\n| Pattern, matching files | Daypack, warm | ripgrep |\n|---|---|---|")
     with Corpus.open(folder, home=home) as corpus:
         for pattern in PATTERNS:
-            ours, _ = peers.time_queries(lambda _, p=pattern: corpus.grep(p, mode="files"), [""] * 2)
+            ours, _ = peers.time_queries(lambda _, p=pattern: corpus.grep(p, mode="files"), [""] * 5)
             command = ["rg", "--hidden", "-l", pattern, folder]
-            theirs, _ = peers.time_queries(lambda _, c=command: subprocess.run(c, capture_output=True), [""] * 2)
+            theirs, _ = peers.time_queries(lambda _, c=command: subprocess.run(c, capture_output=True), [""] * 5)
             print(f"| `{pattern}` | {ours:.2f} s | {theirs:.2f} s |", flush=True)
 
 

@@ -1,6 +1,7 @@
 """Daypack beside semble, on a copy of a folder of Python: command line, warm queries, an edit, and memory.
 
-This compares speed only. A stand-in for semble's model (--model) is fair for speed and says nothing of its quality.
+Beside each effort stands Daypack's quality on the labelled questions. semble's is not measured.
+A stand-in for semble's model (--model) is fair for speed and says nothing of its quality.
 """
 
 import argparse
@@ -9,6 +10,8 @@ import statistics
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from os import environ
 from pathlib import Path
 from typing import Any
@@ -18,9 +21,11 @@ from mcp import ClientSession, StdioServerParameters, stdio_client
 
 from benchmarks import peers
 from daypack import Corpus
+from daypack.evaluation.measures import ndcg
 from daypack.evaluation.questions import load_questions
 
-# For Python's standard library. --questions replaces them.
+LABELLED = Path(__file__).parent / "labels" / "stdlib.jsonl"
+# For Python's standard library, beside those questions. --questions replaces both.
 QUERIES = [
     "how are HTTP redirects followed",
     "parse command line options into a namespace",
@@ -73,7 +78,8 @@ class Race:
     def __init__(self, args: argparse.Namespace, scratch: Path) -> None:
         self.args, self.scratch = args, scratch
         self.folder = shutil.copytree(args.folder, scratch / "copy" / args.folder.resolve().name)
-        self.queries = [question.query for question in load_questions(args.questions)] if args.questions else QUERIES
+        self.questions = load_questions(args.questions or LABELLED)
+        self.queries = [question.query for question in self.questions] + ([] if args.questions else QUERIES)
         self.home = (args.home or scratch / "home").absolute()
         self.semble = args.python.with_name("semble")
         self.our_environment = {"DAYPACK_HOME": str(self.home), **peers.OFFLINE}
@@ -117,10 +123,13 @@ class Race:
 
         arguments = [self.folder, *self.queries]
         finished = peers.run_module(self.args.python, "benchmarks.semble_peer_warm", arguments, self.their_environment)
-        for effort in ("fast", "balanced"):
-            with Corpus.open(self.folder, home=self.home) as corpus:
-                ours, _ = peers.time_queries(lambda query, e=effort: corpus.search(query, effort=e), self.queries)
-            peers.print_row(f"Warm query in process, `{effort}`, median", ours, peers.last_json(finished), "ms")
+        for effort in ("fast", "balanced", "auto", "thorough"):
+            # A process of its own, as semble has, so that no effort finds its words analysed by the one before.
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                ours, answers = process.submit(warm_queries, self.folder, self.home, effort, self.queries).result()
+            quality = statistics.mean(ndcg(hits, q.relevant) for q, hits in zip(self.questions, answers, strict=False))
+            measure = f"Warm query in process, `{effort}`, median (NDCG@10 {quality:.3f})"
+            peers.print_row(measure, ours, peers.last_json(finished), "ms")
         return coverage
 
     def edited(self) -> None:
@@ -147,6 +156,11 @@ class Race:
                     await anyio.sleep(1 + cooldown * seconds[-1])
                     seconds.append(await edit_to_answer(session, file, arguments))
         return statistics.median(seconds[1:])
+
+
+def warm_queries(folder: Path, home: Path, effort: str, queries: list[str]) -> tuple[float, list[Any]]:
+    with Corpus.open(folder, home=home) as corpus:
+        return peers.time_queries(lambda query: corpus.search(query, effort=effort).hits, queries)
 
 
 async def edit_to_answer(session: ClientSession, file: Path, arguments: dict[str, Any]) -> float:
