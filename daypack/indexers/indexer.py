@@ -15,7 +15,7 @@ from daypack.indexers.sources.source import Source
 from daypack.indexers.vectors import VectorLayers
 from daypack.indexers.words import Progress, WordsLayer
 from daypack.models.chosen import Models
-from daypack.store.records import Store
+from daypack.store.records import LAYERS, Catalog, Store
 from daypack.text.hits import Coverage
 
 Result = TypeVar("Result")
@@ -60,10 +60,10 @@ class Indexer:
         self._store.reset()
         return action()
 
-    def coverage(self) -> Coverage:
+    def coverage(self, catalog: Catalog) -> Coverage:
         words = self.words.coverage()
         # Rounded down, so that only a complete layer says 1.
-        shares = (words, words * self.vectors.coverage("file_vectors"), words * self.vectors.coverage("chunk_vectors"))
+        shares = (words, *(words * self.vectors.coverage(layer, catalog) for layer in LAYERS))
         return Coverage(*(int(share * 1000) / 1000 for share in shares))
 
     def close(self) -> None:

@@ -28,17 +28,17 @@ class VectorLayers:
         self.share: Share = everything
         self.members: Sequence[VectorLayers] = ()
 
-    def backlog(self, layer: Layer) -> tuple[list[FileRecord], int, int]:
+    def backlog(self, layer: Layer, catalog: Catalog | None = None) -> tuple[list[FileRecord], int, int]:
         """The files that lack this layer, the vectors that they need, and the vectors of the whole layer."""
-        catalog, embedded, last = self._store.catalog(), self._store.embedded(layer), self._last.get(layer)
+        catalog, embedded, last = catalog or self._store.catalog(), self._store.embedded(layer), self._last.get(layer)
         if last is None or last[0] is not catalog or last[1] is not embedded:
             files = [record for record in catalog.by_id.values() if record.chunks]
             waiting = [record for record in files if record.id not in embedded]
             last = self._last[layer] = (catalog, embedded, waiting, _rows(layer, waiting), _rows(layer, files))
         return last[2:]
 
-    def coverage(self, layer: Layer) -> float:
-        _, left, total = self.backlog(layer)
+    def coverage(self, layer: Layer, catalog: Catalog) -> float:
+        _, left, total = self.backlog(layer, catalog)
         return 1 - left / max(1, total)
 
     def fill(self, go_on: Callable[[], bool] = lambda: True) -> None:
@@ -108,13 +108,13 @@ class VectorLayers:
         chunks = self._store.chunks(record.chunk_keys)
         return [chunks[key].in_context for key in record.chunk_keys] if len(chunks) == record.chunks else None
 
-    def catch_up(self) -> None:
+    def catch_up(self, catalog: Catalog | None = None) -> None:
         """Complete the index if that is quick."""
         for member in self.members:
             member.catch_up()
         if self.share is not everything:
             return
-        backlogs = {layer: self.backlog(layer) for layer in LAYERS}
+        backlogs = {layer: self.backlog(layer, catalog) for layer in LAYERS}
         waiting = backlogs["chunk_vectors"][0]
         if waiting is self._too_far or not 0 < sum(left for _, left, _ in backlogs.values()) <= _CATCH_UP_SCAN:
             return

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Set
-from concurrent.futures import Future
+from concurrent.futures import wait
 from functools import lru_cache, partial
 from itertools import islice
 from typing import Literal
@@ -14,7 +14,7 @@ from daypack.futures import started
 from daypack.models.chosen import Models
 from daypack.retriever.priors import prior_for
 from daypack.retriever.query import analyse
-from daypack.retriever.reading import READ, Reading
+from daypack.retriever.reading import Reading
 from daypack.retriever.scores import Scores
 from daypack.retriever.verdict import Evidence, judge
 from daypack.retriever.weights import Weights
@@ -67,7 +67,8 @@ class Ranker:
         english = query.language == "en" and 2 * sum(file.language == "en" for file in leaders) >= len(leaders)
         stages, notes, evidence = ["words"], list[str](), Evidence()
         if early:
-            _read_until(early, reading, scores)
+            reading.prepare(scores, early.done)
+            wait([early])
         with doing_without(notes, "answered from words and structure alone"):
             if by_models and (english or not self._models.cache.embedder.english_only):
                 self._embed(scores, early.result() if early else self._vector(text), files, depth, evidence)
@@ -129,15 +130,6 @@ class Ranker:
         top = score_reranked(scores, text, reading, reranker, default, self.weights.rerank_depth, weight)
         evidence.logit = top if default and not on_code else None
         return True
-
-
-def _read_until(vector: Future[Vectors], reading: Reading, scores: Scores) -> None:
-    """Wait for the vector. Most of the best by words stay among the best, so meanwhile they are analysed."""
-    for key in reading.chunks(islice(scores.totals(), READ)):
-        if vector.done():
-            return
-        reading.terms(key)
-    vector.exception()
 
 
 def to_ranked(file: FileRecord, key: int, chunk: Chunk, score: float = 0.0, scores: Scores | None = None) -> Ranked:

@@ -1,8 +1,11 @@
 """A close reading of the leading chunks, for what postings cannot tell: how fully, and in what order, terms occur."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import islice, pairwise
+from typing import TypeVar
+
+from msgspec import Struct
 
 from daypack.retriever.copies import leading
 from daypack.retriever.query import Query
@@ -12,10 +15,20 @@ from daypack.store.records import POSITION_BITS, Catalog, Store
 from daypack.text.documents import Chunk
 from daypack.text.terms import terms
 
+Item = TypeVar("Item")
+
 # The leading chunks that are read closely.
-READ = 30
+_READ = 30
 # Comparing takes quadratic time, so past this many texts copies are taken to be as frequent as before.
 _COMPARED = 64
+
+
+class Shares(Struct, frozen=True):
+    """How much of the query a chunk holds, weighted by rarity."""
+
+    terms: float
+    # Of its neighbouring terms, side by side.
+    pairs: float
 
 
 class Reading:
@@ -25,8 +38,9 @@ class Reading:
         """`size` is the corpus's number of chunks."""
         self._store, self._files, self._query, self._size = store, catalog.by_id, query, size
         self._chunks: dict[int, Chunk] = {}
-        self._terms: dict[int, list[str]] = {}
+        self._shares: dict[int, Shares] = {}
         self.rarity = {term: _rarity(count, size) for term, count in store.frequencies(query.own).items()}
+        self._pairs = {pair: self.rarity[pair[0]] + self.rarity[pair[1]] for pair in query.pairs}
 
     def chunks(self, keys: Iterable[int]) -> dict[int, Chunk]:
         """In that order, without those of files that were replaced meanwhile."""
@@ -44,16 +58,21 @@ class Reading:
         places = count * len(leading(scores.totals(), compared, self.chunks)) // compared
         return list(islice(scores.totals(), max(count, places)))
 
-    def terms(self, key: int) -> list[str]:
+    def shares(self, key: int) -> Shares:
         """Of a chunk that has been fetched."""
-        if key not in self._terms:
-            self._terms[key] = terms(self._chunks[key].in_context, self._files[key >> POSITION_BITS].language)
-        return self._terms[key]
+        if key not in self._shares:
+            held = terms(self._chunks[key].in_context, self._files[key >> POSITION_BITS].language)
+            self._shares[key] = Shares(_share(self.rarity, held), _share(self._pairs, pairwise(held)))
+        return self._shares[key]
 
-    def overlap(self, key: int) -> float:
-        """The share of the query's terms, weighted by rarity, that the chunk holds."""
-        rarity = self.rarity
-        return sum(rarity[term] for term in rarity.keys() & self.terms(key)) / (sum(rarity.values()) or 1)
+    def prepare(self, scores: Scores, done: Callable[[], bool]) -> None:
+        """Read ahead until `done`. Most of the chunks that will lead are already near the top by their words."""
+        for key in islice(scores.totals(), 2 * _READ):
+            if done():
+                return
+            # One at a time, since each fetch lets another thread have the interpreter.
+            if self.chunks([key]):
+                self.shares(key)
 
     @property
     def rare_terms(self) -> float:
@@ -62,17 +81,18 @@ class Reading:
 
     def score(self, scores: Scores, code: bool, weights: Weights) -> None:
         """Code gains little from its terms and takes as long as prose, so they are read only with `code`."""
-        query, rarity = self._query, self.rarity
-        keys = self.best(scores, READ)
+        query, keys = self._query, self.best(scores, _READ)
         if query.literal:
             exact = {key: 1.0 for key, chunk in self.chunks(keys).items() if query.is_in(chunk.text)}
             scores.add("exact", exact, weights.exact)
         text = {key for key in keys if self._files[key >> POSITION_BITS].kind != "code"}
-        read = self.chunks(keys if code else text)
-        scores.add("overlap", {key: self.overlap(key) for key in read if key in text}, weights.overlap)
-        if pairs := {pair: rarity[pair[0]] + rarity[pair[1]] for pair in query.pairs}:
-            orders = {key: sum(pairs[pair] for pair in pairs.keys() & pairwise(self.terms(key))) for key in read}
-            scores.add("order", orders, weights.order / sum(pairs.values()))
+        read = {key: self.shares(key) for key in self.chunks(keys if code and query.pairs else text)}
+        scores.add("overlap", {key: shares.terms for key, shares in read.items() if key in text}, weights.overlap)
+        scores.add("order", {key: shares.pairs for key, shares in read.items()}, weights.order)
+
+
+def _share(weights: Mapping[Item, float], held: Iterable[Item]) -> float:
+    return math.fsum(weights[item] for item in weights.keys() & held) / math.fsum(weights.values()) if weights else 0.0
 
 
 def _rarity(holders: int, chunks: int) -> float:

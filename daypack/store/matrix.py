@@ -10,7 +10,7 @@ from daypack.store.records import POSITION_BITS, POSITIONS, Vectors
 
 # Past this many rows, one bit a dimension picks a shortlist and only that is scored in int8.
 _EXACT_ROWS = 20_000
-_SHORTLIST = 2_000
+_SHORTLIST = 1_000
 _BLOCK = 20_000
 
 
@@ -26,7 +26,8 @@ class Matrix:
         # Pages that are never written cost no memory.
         self._rows = np.empty((capacity, width), np.int8)
         self._keys = np.empty(capacity, np.int64)
-        self._bits = np.empty((capacity, (width + 7) // 8), np.uint8)
+        # A row for each 64 dimensions, so that a scan runs along whole rows.
+        self._bits = np.empty((-(-width // 64), capacity), np.uint64)
         self._centre: NDArray[np.int8] | None = None
         self._signed = 0
         self.size = 0
@@ -53,7 +54,7 @@ class Matrix:
         for start, end in self._dead if files is None else [self.spans[f] for f in files if f in self.spans]:
             allowed[start:end] = files is not None
         if np.count_nonzero(allowed) > _EXACT_ROWS:
-            rows = self._shortlist(query, allowed, max(_SHORTLIST, 4 * limit))
+            rows = self._shortlist(query, allowed, min(max(_SHORTLIST, self.size // 500, 4 * limit), _EXACT_ROWS))
         else:
             rows = np.flatnonzero(allowed)
         scores = _cosines(query, self._rows[: self.size] if len(rows) == self.size else self._rows[rows])
@@ -67,12 +68,13 @@ class Matrix:
             self._centre = np.rint(self._rows[: self.size : self.size // 4096].mean(axis=0)).astype(np.int8)
         for start in range(self._signed, self.size, _BLOCK):
             self._signed = min(start + _BLOCK, self.size)
-            self._bits[start : self._signed] = np.packbits(self._rows[start : self._signed] > self._centre, axis=1)
-        bits = np.packbits(query > self._centre)[None]
-        distances = np.asarray(numkong.cdist(bits, self._bits[: self.size], "hamming", dtype="uint1"))[0]
-        distances = np.where(allowed, distances, np.iinfo(np.int16).max).astype(np.int16)
-        furthest = np.searchsorted(np.cumsum(np.bincount(distances)), min(count, int(np.count_nonzero(allowed))))
-        return np.flatnonzero(distances <= furthest)
+            self._bits[:, start : self._signed] = _packed(self._rows[start : self._signed] > self._centre).T
+        distances = np.zeros(self.size, np.uint16)
+        for bits, own in zip(self._bits, _packed(query[None] > self._centre)[0], strict=True):
+            distances += np.bitwise_count(bits[: self.size] ^ own)
+        distances[~allowed] = len(query) + 1
+        furthest = np.searchsorted(np.cumsum(np.bincount(distances)), count)
+        return np.flatnonzero(distances <= int(furthest))
 
     def cosines(self, vector: Vectors, keys: Collection[int]) -> dict[int, float]:
         rows = {}
@@ -81,6 +83,12 @@ class Matrix:
             if start < end:
                 rows[key] = start + (key & POSITIONS)
         return dict(zip(rows, _cosines(quantise(vector), self._rows[list(rows.values())]).tolist(), strict=True))
+
+
+def _packed(bits: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    padded = np.zeros((len(bits), -(-bits.shape[1] // 64) * 64), np.bool_)
+    padded[:, : bits.shape[1]] = bits
+    return np.packbits(padded, axis=1).view(np.uint64)
 
 
 def _cosines(query: NDArray[np.int8], rows: NDArray[np.int8]) -> Vectors:

@@ -11,6 +11,8 @@ from tantivy import Document, FieldType, Index, Occur, Query, SchemaBuilder
 from daypack.store.records import POSITION_BITS
 
 _WRITER_BYTES = 96_000_000
+# For this few, a term each is quicker than a set of terms.
+_FEW_FILES = 16
 
 
 class Postings:
@@ -96,7 +98,12 @@ class Postings:
         # One query asks several fields with the same filter, and a large one is slow to build.
         last = self._last_filter
         if last is None or last[0] is not files:
-            query = Query.const_score_query(Query.term_set_query(self._schema, "owner", list(files)), 0.0)
+            if 0 < len(files) <= _FEW_FILES:
+                owners = [(Occur.Should, Query.term_query(self._schema, "owner", file, "basic")) for file in files]
+                query = Query.boolean_query(owners)
+            else:
+                query = Query.term_set_query(self._schema, "owner", list(files))
+            query = Query.const_score_query(query, 0.0)
             last = self._last_filter = (files, query)
         return last[1]
 

@@ -33,7 +33,7 @@ def retrieve(context: Context, request: Retrieval, query: str, limit: int, sprea
         if request.effort != "fast":
             # The ranking meets the same missing model, and says so.
             with doing_without([], ""):
-                context.indexer.vectors.catch_up()
+                context.indexer.vectors.catch_up(selection.catalog)
         ranking = context.ranker.rank(query, limit, request.effort, selection.ids, spread, request.explain)
         # A watcher can miss a write, and a server may still be indexing, so the hits' own files are checked.
         stamps = {path: context.source.stamp(path) for path in {item.path for item in ranking.ranked}}
@@ -46,7 +46,7 @@ def retrieve(context: Context, request: Retrieval, query: str, limit: int, sprea
     ranked = [item for item in ranking.ranked if item.chunk.text.strip()]
     notes = [*selection.notes, *ranking.notes]
     ranking = replace(ranking, ranked=ranked, match=ranking.match if ranked else "none", notes=notes)
-    coverage = context.indexer.coverage()
+    coverage = context.indexer.coverage(ranking.catalog)
     # Without vectors, a passage in other words may be there unseen.
     partial = coverage.words < 1 or ("embeddings" in ranking.stages and coverage.chunk_vectors < 1)
     return replace(ranking, match="weak") if partial and ranking.match == "none" else ranking, coverage

@@ -56,7 +56,7 @@ def status(context: Context, notes: Sequence[str] = ()) -> Status:
         files=sum(not record.skipped for record in records),
         chunks=sum(record.chunks for record in records),
         tokens=sum(record.tokens for record in records),
-        coverage=indexer.coverage(),
+        coverage=indexer.coverage(selection.catalog),
         skipped=[Skipped(path, reason) for path, reason in sorted(reasons.items())],
         notes=remarks,
     )
