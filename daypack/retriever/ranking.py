@@ -160,6 +160,8 @@ def _spread(totals: Mapping[int, float], decay: float, limit: int) -> dict[int, 
     factors: dict[int, float] = {}
     spread = {}
     for key, score in totals.items():
+        if len(factors) == limit:
+            break
         factor = factors.get(key >> POSITION_BITS, 1.0)
         spread[key], factors[key >> POSITION_BITS] = score * factor, decay if factor == 1 else decay * decay
     return {key: spread[key] for key in sorted(spread, key=spread.__getitem__, reverse=True)[:limit]}

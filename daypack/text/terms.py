@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from threading import Lock
 
 import Stemmer
@@ -19,7 +19,7 @@ SINGLY = "\u3400-\u9fff\uac00-\ud7af"
 _ASCII_PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+").findall
 # Longer runs are hashes and base64. Their start is enough to find them by.
 _LONGEST = 64
-_CACHED_WORDS = 300_000
+_CACHED_WORDS, _CACHED_PARTS = 300_000, 30_000
 # What nobody types into a query: soft hyphens, word joiners, and the vowel marks of Hebrew and Arabic.
 _UNTYPED = re.compile("[\u00ad\u2060\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u0652\u0670]")
 # Latin letters that Unicode does not take for a plain one with an accent.
@@ -67,6 +67,8 @@ class _Vocabulary(dict[str, str]):
             self._stem: Callable[[str], str] = Stemmer.Stemmer(language, 0).stemWord
         except KeyError:
             self._stem = str
+        # Identifiers are many, but their parts are few.
+        self._part = lru_cache(_CACHED_PARTS)(lambda part: self._stem(part[:_LONGEST].casefold()))
 
     def __missing__(self, word: str) -> str:
         with self._lock:
@@ -84,7 +86,7 @@ class _Vocabulary(dict[str, str]):
 
     def _spaced(self, word: str, split: Callable[[str], list[str]]) -> list[str]:
         parts = split(word if "_" in word or "-" in word else word[:_LONGEST])
-        found = [self._stem(part[:_LONGEST].casefold()) for part in parts]
+        found = list(map(self._part, parts))
         if parts and (len(parts) > 1 or word[-1] in "+#"):
             found.append(self._stem(whole(word)))
         return found

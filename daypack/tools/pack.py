@@ -52,12 +52,8 @@ def pack(context: Context, request: PackRequest, as_given: Relabel | None = None
     selection = context.select(request.paths, request.where)
     inlined = _inline(context, request, selection, budget, as_given) if request.mode != "retrieve" else None
     if inlined:
-        packed, coverage, stages, notes = (
-            inlined,
-            context.indexer.coverage(selection.catalog),
-            list[str](),
-            selection.notes,
-        )
+        packed, stages, notes = inlined, list[str](), selection.notes
+        coverage = context.indexer.coverage(selection.catalog)
         # Everything is in the block, so a want of shared words is no proof that the answer is missing.
         by_words = context.ranker.rank(request.query, 3, "fast", selection.ids).match
         match: Match = "none" if not packed.passages else "good" if by_words == "good" else "weak"
