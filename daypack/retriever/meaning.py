@@ -27,7 +27,8 @@ def score_meaning(
     weights: Weights,
 ) -> float | None:
     """Returns the best cosine of any chunk."""
-    matches = list(scores.totals())
+    # In the order in which they would be shown, since the first few are embedded if they lack a vector.
+    matches = list(scores.spread(len(scores.totals())))
     near = store.nearest("chunk_vectors", vector, files, depth // 2)
     near_files = store.nearest("file_vectors", vector, files, depth // 5)
     # A file that only its card found stands as its first chunk.

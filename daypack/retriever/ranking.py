@@ -1,7 +1,7 @@
 """A query to ranked chunks: words, then embeddings, then the cross-encoder, each adding to one score."""
 
 from collections import Counter
-from collections.abc import Mapping, Set
+from collections.abc import Set
 from concurrent.futures import wait
 from functools import lru_cache, partial
 from itertools import islice
@@ -58,7 +58,7 @@ class Ranker:
         by_models = effort != "fast" and size > 0 and files != frozenset()
         # The model runs, and at first loads, on another core while this one does the words.
         early = started(partial(self._vector, text)) if by_models and query.language == languages[0] == "en" else None
-        scores = Scores(catalog, prior_for(query, mostly_code, weights))
+        scores = Scores(catalog, prior_for(query, mostly_code, weights), weights.spread if spread else 1.0)
         reading = Reading(self._store, catalog, query, size)
         depth = max(_DEPTH, 2 * limit)
         score_words(scores, query, self._store, files, depth, weights)
@@ -79,7 +79,7 @@ class Ranker:
             if by_models and not notes and self._rerank(scores, text, reading, effort, english, mostly_code, evidence):
                 stages.append("rerank")
 
-        totals = _spread(scores.totals(), weights.spread, limit) if spread else scores.totals()
+        totals = scores.spread(limit) if spread else scores.totals()
         chunks = reading.chunks(totals if spread else reading.best(scores, limit))
         return Ranking(
             ranked=[
@@ -153,15 +153,3 @@ def _survey(catalog: Catalog) -> tuple[list[str], int, bool]:
         sizes[record.language] += record.chunks
     code = sum(record.chunks for record in catalog.by_id.values() if record.kind == "code")
     return [language for language, size in sizes.most_common() if size], sizes.total(), 2 * code > sizes.total()
-
-
-def _spread(totals: Mapping[int, float], decay: float, limit: int) -> dict[int, float]:
-    """The best `limit`, after each further hit in a file has lost a share of its score."""
-    factors: dict[int, float] = {}
-    spread = {}
-    for key, score in totals.items():
-        if len(factors) == limit:
-            break
-        factor = factors.get(key >> POSITION_BITS, 1.0)
-        spread[key], factors[key >> POSITION_BITS] = score * factor, decay if factor == 1 else decay * decay
-    return {key: spread[key] for key in sorted(spread, key=spread.__getitem__, reverse=True)[:limit]}

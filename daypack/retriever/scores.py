@@ -8,9 +8,10 @@ from daypack.store.records import POSITION_BITS, POSITIONS, Catalog, FileRecord
 
 
 class Scores:
-    def __init__(self, catalog: Catalog, prior: Callable[[FileRecord], float]) -> None:
+    def __init__(self, catalog: Catalog, prior: Callable[[FileRecord], float], decay: float) -> None:
+        """`decay` is the share of its score that a file's second hit keeps."""
         self.files = catalog.by_id
-        self._prior = prior
+        self._prior, self._decay = prior, decay
         self._priors: dict[int, float] = {}
         # Each chunk's own points, and each file's, which all of its chunks share.
         self._chunks: dict[int, float] = {}
@@ -73,6 +74,17 @@ class Scores:
                 totals[key] = prior * (base + points + whole.get(key & ~POSITIONS, 0.0))
         self._totals = dict(sorted(totals.items(), key=itemgetter(1), reverse=True))
         return self._totals
+
+    def spread(self, limit: int) -> dict[int, float]:
+        """The best `limit`, after each further hit in a file has lost a share of its score."""
+        factors: dict[int, float] = {}
+        spread, decay = {}, self._decay
+        for key, score in self.totals().items():
+            if len(factors) == limit:
+                break
+            factor = factors.get(key >> POSITION_BITS, 1.0)
+            spread[key], factors[key >> POSITION_BITS] = score * factor, decay if factor == 1 else decay * decay
+        return {key: spread[key] for key in sorted(spread, key=spread.__getitem__, reverse=True)[:limit]}
 
     def shares(self, key: int, score: float) -> dict[str, float]:
         """What each signal gave. `penalty` is the rest: the kind of file, and better hits in the same file."""

@@ -14,8 +14,6 @@ _LEADING_FILES = 8
 _NAMED_FILES = 30
 # Files that stand for their folder.
 _FRONT_FILES = frozenset({"__init__", "index", "_index", "mod"})
-# A page's name counts for less than a module's, since its title is already in every chunk's prefix.
-_PAGE_NAME = 0.3
 # The fewest letters by which a word and its abbreviation agree.
 _STUB = 3
 
@@ -72,14 +70,15 @@ def _named(scores: Scores, query: Query) -> dict[int, float]:
     shares = {}
     for key in scores.best_files(_NAMED_FILES):
         record = scores.files[key >> POSITION_BITS]
-        if parts := _name_terms(record.path):
+        # A page's name is in every chunk's prefix already.
+        if record.kind != "prose" and (parts := _name_terms(record.path)):
             if parts[-1] in query.terms and len(parts) > 1:
                 held = 1.0
             else:
                 words = parts[:-1] or parts
                 held = sum([part in stubs or part.startswith(starts) for part in words]) / len(words)
             if held:
-                shares[key] = held * held * (_PAGE_NAME if record.kind == "prose" else 1)
+                shares[key] = held * held
     return shares
 
 
