@@ -153,8 +153,10 @@ class EmbeddedStore:
                 files = started(lambda: parts.files.write(_file_items(added), gone, first))
                 try:
                     parts.chunks.write(_chunk_items(added), gone, first)
-                finally:
                     files.result()
+                finally:
+                    # After Ctrl-C too: the next writer would find Tantivy's lock taken, and call that damage.
+                    files.exception()
             parts.tables.write(added, restamped, gone)
             if self.current_stamp and removed:
                 for part in (parts.chunks, parts.files, parts.tables):
@@ -226,6 +228,11 @@ class MemoryStore(EmbeddedStore):
 
     def _connect(self) -> _Parts:
         return self._only
+
+    def reset(self) -> None:
+        # The inherited one empties `folder`, which here is the working directory.
+        self.close()
+        self._only = self._open = _Parts(None, "", create=True)
 
 
 _ABSENT = FileRecord(path="", stamp="")
