@@ -30,6 +30,8 @@ Effort = Literal["auto", "fast", "balanced", "thorough"]
 _DEPTH = 100
 # The leading chunks that decide the language, the kind of text and the verdict.
 _LEADERS = 3
+# Long enough for a model to load and run. Its download is not waited for.
+_PARTING_SECONDS = 3
 
 
 class Ranking(Struct, frozen=True, kw_only=True):
@@ -58,17 +60,22 @@ class Ranker:
         by_models = effort != "fast" and size > 0 and files != frozenset()
         # The model runs, and at first loads, on another core while this one does the words.
         early = started(partial(self._vector, text)) if by_models and query.language == languages[0] == "en" else None
-        scores = Scores(catalog, prior_for(query, mostly_code, weights), weights.spread if spread else 1.0)
-        reading = Reading(self._store, catalog, query, size)
-        depth = max(_DEPTH, 2 * limit)
-        score_words(scores, query, self._store, files, depth, weights)
+        try:
+            scores = Scores(catalog, prior_for(query, mostly_code, weights), weights.spread if spread else 1.0)
+            reading = Reading(self._store, catalog, query, size)
+            depth = max(_DEPTH, 2 * limit)
+            score_words(scores, query, self._store, files, depth, weights)
+            if early:
+                reading.prepare(scores, early.done)
+                wait([early])
+        except BaseException:
+            # A thread that comes back from the model while Python is exiting aborts the process.
+            wait([early] if early else [], _PARTING_SECONDS)
+            raise
 
         leaders = scores.files_of_best(_LEADERS)
         english = query.language == "en" and 2 * sum(file.language == "en" for file in leaders) >= len(leaders)
         stages, notes, evidence = ["words"], list[str](), Evidence()
-        if early:
-            reading.prepare(scores, early.done)
-            wait([early])
         with doing_without(notes, "answered from words and structure alone"):
             if by_models and (english or not self._models.cache.embedder.english_only):
                 self._embed(scores, early.result() if early else self._vector(text), files, depth, evidence)
@@ -119,7 +126,7 @@ class Ranker:
         best, default = scores.files_of_best(2), self._models.settings.reranker == DEFAULT_RERANKER
         # The default cross-encoder learnt from web pages, and puts code in a worse order than it found it.
         on_code = default and mostly_code and all(file.kind == "code" for file in best)
-        if not best or effort == "balanced" or (effort == "auto" and on_code):
+        if not best or not self.weights.rerank_depth or effort == "balanced" or (effort == "auto" and on_code):
             return False
         reranker = self._models.reranker
         if reranker.english_only and not english:

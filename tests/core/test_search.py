@@ -194,3 +194,25 @@ def test_reformatted_copies_do_not_crowd_the_answer_out_of_the_reranker(make_cor
     corpus = make_corpus(copies | {"how.txt": "To prime it, fill the casing with water and open the valve."})
     hits = corpus.search("how do I prime the pump", k=20, explain=True).hits
     assert "rerank" in next(hit.signals for hit in hits if hit.path == "how.txt")
+
+
+def test_a_depth_of_nothing_leaves_the_reranker_out(make_corpus):
+    corpus = make_corpus(HANDBOOK, embedder=DEFAULT_EMBEDDER, weights={"rerank_depth": 0})
+    result = corpus.search("xqzzy vlorp", effort="thorough")
+    assert (result.stages, result.match) == (["words", "embeddings"], "none")
+
+
+@pytest.mark.parametrize("share", [0.7, 0.2])
+def test_a_file_below_the_list_of_the_best_gets_a_share_of_the_last_on_it(make_corpus, share):
+    # The list has 50 places. The last file is too long to get one, though its opening is the best chunk.
+    files = {f"{n}.md": "A pump stands here. " + "It is grey. " * (n % 2) for n in range(50)}
+    files["long.md"] = "# One\n\n" + "pump " * 5 + "\n\n# Two\n\n" + "Lunch is served from noon. " * 2000
+    corpus = make_corpus(files, weights={"unlisted": share, "text": 100, "neighbours": 0})
+    points = {hit.path: hit.signals["file"] for hit in corpus.search("pump", k=50, effort="fast", explain=True).hits}
+    assert points.pop("long.md") == pytest.approx(share * min(points.values()), abs=0.001)
+
+
+def test_a_list_with_room_left_gives_nothing_to_what_it_lacks(make_corpus):
+    hits = make_corpus(HANDBOOK).search("holiday", effort="balanced", explain=True).hits
+    assert len(hits) > 1
+    assert [hit.path for hit in hits if hit.signals.keys() & {"file", "text"}] == ["leave.md"]
