@@ -55,7 +55,10 @@ def pack(
     if request.mode == "auto" and len({"".join(passage.text.split()) for passage in given}) < len(given):
         request = replace(request, mode="retrieve")
     with _indexed(given) as context:
-        return pack_tool.pack(context, replace(request, paths=None), lambda item: _as_given(item, given))
+        result = pack_tool.pack(context, replace(request, paths=None), lambda item: _as_given(item, given))
+    if given:
+        return result
+    return replace(result, notes=["no passage passes the filters" if request.paths else "no passage was given"])
 
 
 def rank(query: str, passages: Sequence[Mapping[str, Any] | Hit], k: int = 10, **arguments: Any) -> list[Hit]:

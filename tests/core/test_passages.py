@@ -50,3 +50,17 @@ def test_a_passage_keeps_its_cell_and_the_lines_it_was_extracted_from(make_corpu
     cell = {"path": "b.ipynb", "text": "refunds = 3", "cell": 4, "metadata": None}
     first, second = daypack.pack("refunds", [page, cell], effort="fast").passages
     assert (first.start_line, first.end_line, first.extracted, second.cell) == (2, 4, True, 4)
+
+
+def test_passages_need_no_temporary_folder(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "file"))
+    # Otherwise Python would look for another folder.
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "file"))
+    result = daypack.pack("How soon are refunds paid?", [*FILLER, ANSWER], budget=80, effort="fast")
+    assert (ANSWER["text"] in result.context, result.notes) == (True, [])
+
+
+def test_having_no_passages_is_not_blamed_on_ignore_rules():
+    assert daypack.pack("refunds", [], effort="fast").notes == ["no passage was given"]
+    assert daypack.pack("refunds", [ANSWER], paths="*.py", effort="fast").notes == ["no passage passes the filters"]
