@@ -7,17 +7,30 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from daypack.indexers import erasing
+from msgspec import Struct
+
+from daypack.errors import DamagedError
+from daypack.indexers.erasing import embedded_texts
 from daypack.indexers.homes import SOURCE_FILE
 from daypack.indexers.readers.cache import cache_folder
+from daypack.models.embedder import embedder_id
 from daypack.models.vector_cache import VectorCache
 from daypack.settings import Settings
+from daypack.store import FORMAT_VERSION
+from daypack.store.embedded import EmbeddedStore
 
 UNUSED_DAYS = 60
+# In DAYPACK_HOME: the copies of BEIR corpora that `daypack eval` indexes.
+BEIR_FOLDER = "beir"
 
 
-def prune(settings: Settings, days: float = UNUSED_DAYS) -> int:
-    """Remove indexes whose source is gone, what is older than `days`, and vectors of no index. Returns the bytes."""
+class Pruned(Struct, frozen=True):
+    freed_bytes: int
+    notes: list[str]
+
+
+def prune(settings: Settings, days: float = UNUSED_DAYS) -> Pruned:
+    """Remove indexes whose source is gone, what is older than `days`, and vectors of no index."""
     home, cutoff = settings.home, time.time() - days * 86_400
     before = _size(home)
     for index in home.glob("indexes/*/"):
@@ -30,10 +43,19 @@ def prune(settings: Settings, days: float = UNUSED_DAYS) -> int:
     for entry in cache_folder(home).glob("*"):
         if entry.stat().st_mtime < cutoff:
             entry.unlink(missing_ok=True)
-    for file in home.glob("vectors/*.sqlite"):
-        with closing(VectorCache(settings.embedder, home, file)) as cache:
-            cache.keep_only(_indexed_texts(settings))
-    return max(0, before - _size(home))
+    sources = {note.read_bytes() for note in home.glob(f"indexes/*/{SOURCE_FILE}")}
+    for copy in home.glob(f"{BEIR_FOLDER}/*.jsonl"):
+        if os.fsencode(copy.resolve()) not in sources:
+            copy.unlink(missing_ok=True)
+    notes = []
+    try:
+        for file in home.glob("vectors/*.sqlite"):
+            with closing(VectorCache(settings.embedder, home, file)) as cache:
+                cache.keep_only(_indexed_texts(settings))
+    except DamagedError as error:
+        # The rebuild of that index will want its vectors, which may have taken hours, and nothing says which they are.
+        notes.append(f"kept every cached vector, since {error}; use that corpus once or delete that folder")
+    return Pruned(max(0, before - _size(home)), notes)
 
 
 def _in_use(note: Path, cutoff: float) -> bool:
@@ -47,9 +69,17 @@ def _in_use(note: Path, cutoff: float) -> bool:
 
 
 def _indexed_texts(settings: Settings) -> Iterator[str]:
-    for index in settings.home.glob("indexes/*/"):
-        with erasing.opened(settings, index.name) as store:
-            yield from erasing.embedded_texts(store, store.catalog().by_id.values())
+    # A folder with no such file has never been built.
+    for pointer in settings.home.glob("indexes/*/format-*"):
+        index = pointer.parent
+        # Opening it would empty it.
+        if pointer.name != f"format-{FORMAT_VERSION}":
+            raise DamagedError(f"{index} has another format")
+        try:
+            with closing(EmbeddedStore(index, embedder_id(settings.embedder), FORMAT_VERSION)) as store:
+                yield from embedded_texts(store, store.catalog().by_id.values())
+        except DamagedError:
+            raise DamagedError(f"{index} is damaged") from None
 
 
 def _size(home: Path) -> int:
