@@ -2,6 +2,8 @@
 
 import csv
 import hashlib
+import json
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
@@ -11,6 +13,7 @@ from msgspec import Struct, field
 from daypack.disk import replacing
 from daypack.errors import InputError, NotFoundError
 from daypack.evaluation.questions import Item, Question, json_records, read_text
+from daypack.indexers.pruning import BEIR_FOLDER
 
 
 class _Record(Struct):
@@ -46,25 +49,34 @@ def convert_beir_corpus(folder: Path, home: Path) -> Path:
     original = (folder / "corpus.jsonl").resolve()
     if not original.is_file():
         raise NotFoundError(f"{folder} has no corpus.jsonl; add it, or name the documents with -C")
-    converted = home / "beir" / f"{hashlib.sha256(bytes(original)).hexdigest()[:16]}.jsonl"
+    converted = home / BEIR_FOLDER / f"{hashlib.sha256(bytes(original)).hexdigest()[:16]}.jsonl"
     changed = original.stat().st_ctime_ns
     if converted.exists() and converted.stat().st_mtime_ns > changed:
         return converted
-    # Streamed, since the larger BEIR corpora take gigabytes.
-    with original.open("rb") as lines, replacing(converted) as output:
-        for number, line in enumerate(lines, 1):
-            if line.strip():
-                output.write(_document(line, f"{original}:{number}") + b"\n")
+    first_lines: dict[str, int] = {}
+    with replacing(converted) as output:
+        for number, record in _documents(original):
+            if (first := first_lines.setdefault(str(record.id), number)) != number:
+                raise InputError(f"{original} has the _id {record.id!r} on lines {first} and {number}; remove one")
+            text = f"# {record.title}\n\n{record.text}" if record.title else record.text
+            output.write(msgspec.json.encode({"path": document_path(record.id), "text": text}) + b"\n")
     return converted
 
 
-def _document(line: bytes, where: str) -> bytes:
+def _documents(path: Path) -> Iterator[tuple[int, _Record]]:
+    """Each with its line number. Streamed, since the larger BEIR corpora take gigabytes."""
+    with path.open("rb") as file:
+        encoding = json.detect_encoding(file.read(4))
     try:
-        record = msgspec.json.decode(line.decode("utf-8-sig"), type=_Record)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(f"{where}: {error}; a BEIR document has `_id`, `text` and an optional `title`") from None
-    text = f"# {record.title}\n\n{record.text}" if record.title else record.text
-    return msgspec.json.encode({"path": document_path(record.id), "text": text})
+        with path.open(encoding=encoding) as lines:
+            for number, line in enumerate(lines, 1):
+                if line.strip():
+                    yield number, msgspec.json.decode(line, type=_Record)
+    except UnicodeError:
+        raise InputError(f"{path} is not Unicode text; save it as UTF-8") from None
+    except (msgspec.DecodeError, RecursionError) as error:
+        shape = "a BEIR document has `_id`, `text` and an optional `title`"
+        raise InputError(f"{path}:{number}: {error}; {shape}") from None
 
 
 def _judgements(folder: Path, split: str) -> dict[str, dict[str, float]]:

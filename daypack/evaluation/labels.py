@@ -28,6 +28,8 @@ def check_labels(corpus: "Corpus", questions: Sequence[Question]) -> tuple[list[
 
     A bad label stays and counts as a miss: a file that drops out of the corpus must lower the score.
     """
+    # A source that cannot be read is not the labels' fault, so let it raise here.
+    corpus.list()
     checked, bad, any_read = [], [], False
     for question in questions:
         items = []
@@ -42,12 +44,17 @@ def check_labels(corpus: "Corpus", questions: Sequence[Question]) -> tuple[list[
                 bad.append(BadLabel(question.id, item.path, problem))
         checked.append(structs.replace(question, relevant=tuple(items)))
     if bad and not any_read:
-        raise InputError(f"no label fits the corpus ({bad[0].reason}); give -C the folder that the paths start from")
+        raise InputError(
+            f"no label fits the corpus (question {bad[0].question}: {bad[0].reason}); "
+            "mend the labels, or give -C the folder that their paths start from"
+        )
     return checked, bad
 
 
 def _checked(corpus: "Corpus", item: Item) -> tuple[Item, str]:
     """The item as hits will spell it, and what is wrong with it. Raises if the corpus does not show its lines."""
+    if item.start_line is None and (":" in item.path or "#" in item.path):
+        item = _with_lines(corpus, item)
     last = item.end_line or (None if item.excerpt else 1)
     found = corpus.read(item.path, item.start_line, last, budget=limits.BUDGET)
     excerpt = item.excerpt or (found.text if item.start_line else None)
@@ -55,3 +62,13 @@ def _checked(corpus: "Corpus", item: Item) -> tuple[Item, str]:
     if item.excerpt and words(item.excerpt) and evidence_recall(found.text, [item.excerpt]) < _LEAST_PRESENT:
         problem = "the excerpt is not in " + (f"lines {item.start_line}-{last}" if item.start_line else "the file")
     return structs.replace(item, path=found.path, excerpt=excerpt), problem
+
+
+def _with_lines(corpus: "Corpus", item: Item) -> Item:
+    """`a.py:10-40` and `a.py#run`, as `search` prints and `read` takes them, unless a file has that very name."""
+    found = corpus.read(item.path, budget=limits.BUDGET)
+    if not item.path.startswith((f"{found.path}:", f"{found.path}#")):
+        return item
+    # `read` goes on from a lone line, and a label means that one.
+    last = found.start_line if item.path == f"{found.path}:{found.start_line}" else found.end_line
+    return structs.replace(item, path=found.path, start_line=found.start_line, end_line=last)

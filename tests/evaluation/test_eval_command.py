@@ -9,10 +9,10 @@ from daypack.evaluation.plot import recall_plot
 FILES = {
     "tea.md": "# Tea\n\nGreen tea steeps for two minutes in water that is well under boiling.\n",
     "bread.md": "# Bread\n\nSourdough proves overnight in the refrigerator before it is baked.\n",
-    "kettle.md": "# Notes\n\nDescale it with vinegar.\n",
+    "kettle.py": "DESCALER = 'vinegar'\n",
 }
 TEA = {"id": "tea", "query": "how long green tea steeps", "relevant": [{"path": "tea.md", "start_line": 3}]}
-WRONG = {"id": "wrong", "query": "sourdough overnight", "relevant": ["kettle.md"]}
+WRONG = {"id": "wrong", "query": "sourdough overnight", "relevant": ["kettle.py"]}
 
 
 def lines(rows):
@@ -40,7 +40,7 @@ def test_scores_ranking_and_evidence_from_labelled_lines(evaluate):
 def test_the_worst_questions_show_what_came_back(evaluate):
     _, output, _ = evaluate([TEA, WRONG])
     worst = output[output.index("Worst") :]
-    assert "wanted  kettle.md" in worst and "bread.md:" in worst and "green tea" not in worst
+    assert "wanted  kettle.py" in worst and "bread.md:" in worst and "green tea" not in worst
 
 
 def test_a_floor_sets_the_exit_status(evaluate):
@@ -50,7 +50,7 @@ def test_a_floor_sets_the_exit_status(evaluate):
 
 
 def test_a_weight_reaches_the_ranking_and_gets_an_interval(evaluate):
-    question = {"query": "kettle sourdough proves overnight", "relevant": ["kettle.md"]}
+    question = {"query": "kettle sourdough proves overnight", "relevant": ["kettle.py"]}
     options = ["-k", "1", "--set", "weights.named=0", "--compare", "order=relevance"]
     _, output, _ = evaluate([question] * 10, *options, "--json")
     same = json.loads(output)["differences"]["order=relevance"]["ndcg@1"]
@@ -112,6 +112,53 @@ def test_a_beir_folder(make_folder, capsys):
     assert recall() == 0
     assert main(["eval", str(folder), "--split", "dev"]) == 2
     assert "among test" in capsys.readouterr().err
+
+
+def beir_files(corpus):
+    return {"corpus.jsonl": corpus, "queries.jsonl": '{"_id": "q", "text": "tea"}', "qrels/test.tsv": "q\t1\t1"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_beir_corpus_saved_on_windows_is_copied_until_its_index_is_pruned(make_folder, home, encoding):
+    folder = make_folder(beir_files('{"_id": 1, "text": "tea"}\r\n\r\n'.encode(encoding)))
+    assert main(["eval", str(folder), "--effort", "fast", "--fail-under", "recall@10=1"]) == 0
+    assert main(["prune"]) == 0 and len(list(home.glob("beir/*"))) == 1
+    assert main(["prune", "--days", "0"]) == 0 and list(home.glob("beir/*")) == []
+
+
+@pytest.mark.parametrize(
+    ("corpus", "message"),
+    [
+        (b'{"_id": 1, "text": "a"}\n\n{"_id": "1", "text": "b"}', "corpus.jsonl has the _id '1' on lines 1 and 3"),
+        (b'{"_id": 1, "text": "caf\xe9"}', "save it as UTF-8"),
+        (b'\n{"id": 1, "text": "a"}', "corpus.jsonl:2"),
+    ],
+)
+def test_a_bad_beir_corpus_is_named(make_folder, capsys, corpus, message):
+    assert main(["eval", str(make_folder(beir_files(corpus)))]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_a_label_may_name_lines_or_a_section_as_read_does(make_folder, capsys):
+    corpus = make_folder({"a.md": "# Tea\n\nIt steeps.\nIt cools.\n# Bread\n\nIt proves.\n", "c#.md": "Tea."})
+    row = {"query": "tea", "relevant": ["a.md:3-4", "a.md:3", "a.md#Bread", "c#.md"]}
+    questions = make_folder({"q": lines([row])}) / "q"
+    assert main(["eval", str(questions), "-C", str(corpus), "--effort", "fast", "--json"]) == 0
+    items = json.loads(capsys.readouterr().out)["questions"][0]["relevant"]
+    spans = [(item["path"], item.get("start_line"), item.get("end_line")) for item in items]
+    assert spans == [("a.md", 3, 4), ("a.md", 3, 3), ("a.md", 5, 7), ("c#.md", None, None)]
+
+
+def test_a_broken_source_is_not_blamed_on_the_labels(make_folder, capsys):
+    folder = make_folder({"q": lines([TEA]), "documents.jsonl": "{"})
+    assert main(["eval", str(folder / "q"), "-C", str(folder / "documents.jsonl")]) == 2
+    errors = capsys.readouterr().err
+    assert "documents.jsonl" in errors and "label" not in errors
+
+
+def test_a_folder_is_refused_as_the_plot_before_the_run(evaluate, tmp_path):
+    (tmp_path / "plot.svg").mkdir()
+    assert evaluate([TEA], "--plot", tmp_path / "plot.svg")[:2] == (2, "")
 
 
 def test_the_plot_has_a_line_for_each_column(evaluate, tmp_path):

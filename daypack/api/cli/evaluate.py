@@ -115,6 +115,8 @@ def _check_plot(path: Path, measures: list[str]) -> None:
     """Before the run, which may take minutes."""
     if path.suffix.lower() != ".svg":
         raise InputError(f"the plot is an SVG picture; name it {path.stem}.svg")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; give --plot a file's name")
     if not path.parent.is_dir():
         raise NotFoundError(f"there is no folder {path.parent} for the plot; create it")
     if not any(name.startswith("evidence@") for name in measures):
