@@ -51,9 +51,19 @@ class Ranker:
         self._store, self._models, self.weights = store, models, weights
 
     def rank(
-        self, text: str, limit: int, effort: Effort, files: Set[int] | None, spread: bool = True, explain: bool = False
+        self,
+        text: str,
+        limit: int,
+        effort: Effort,
+        files: Set[int] | None,
+        spread: bool = True,
+        explain: bool = False,
+        scoped: bool = False,
     ) -> Ranking:
-        """`spread` is for a list of hits. Without it the chunks are for packing, and copies do not count to `limit`."""
+        """`spread` is for a list of hits. Without it the chunks are for packing, and copies do not count to `limit`.
+
+        A `scoped` caller must not learn which words the other files hold.
+        """
         catalog, weights = self._store.catalog(), self.weights
         languages, size, mostly_code = _survey(catalog)
         query = analyse(text, languages, weights)
@@ -62,7 +72,7 @@ class Ranker:
         early = started(partial(self._vector, text)) if by_models and query.language == languages[0] == "en" else None
         try:
             scores = Scores(catalog, prior_for(query, mostly_code, weights), weights.spread if spread else 1.0)
-            reading = Reading(self._store, catalog, query, size)
+            reading = Reading(self._store, catalog, query, size, files if scoped else None)
             depth = max(_DEPTH, 2 * limit)
             score_words(scores, query, self._store, files, depth, weights)
             if early:

@@ -1,7 +1,7 @@
 """A close reading of the leading chunks, for what postings cannot tell: how fully, and in what order, terms occur."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from itertools import islice, pairwise
 from typing import TypeVar
 
@@ -34,12 +34,15 @@ class Shares(Struct, frozen=True):
 class Reading:
     """The chunks that one query looks at. Each is fetched and analysed once."""
 
-    def __init__(self, store: Store, catalog: Catalog, query: Query, size: int) -> None:
-        """`size` is the corpus's number of chunks."""
+    def __init__(self, store: Store, catalog: Catalog, query: Query, size: int, scope: Set[int] | None) -> None:
+        """`size` is the corpus's number of chunks. A term that is only outside `scope` counts as absent."""
         self._store, self._files, self._query, self._size = store, catalog.by_id, query, size
         self._chunks: dict[int, Chunk] = {}
         self._shares: dict[int, Shares] = {}
-        self.rarity = {term: _rarity(count, size) for term, count in store.frequencies(query.own).items()}
+        holders = store.frequencies(query.own)
+        if scope is not None:
+            holders |= {term: 0 for term in holders if not store.match("text", {term: 1.0}, scope, 1)}
+        self.rarity = {term: _rarity(count, size) for term, count in holders.items()}
         self._pairs = {pair: self.rarity[pair[0]] + self.rarity[pair[1]] for pair in query.pairs}
 
     def chunks(self, keys: Iterable[int]) -> dict[int, Chunk]:

@@ -55,7 +55,7 @@ def pack(context: Context, request: PackRequest, as_given: Relabel | None = None
         packed, stages, notes = inlined, list[str](), selection.notes
         coverage = context.indexer.coverage(selection.catalog)
         # Everything is in the block, so a want of shared words is no proof that the answer is missing.
-        by_words = context.ranker.rank(request.query, 3, "fast", selection.ids).match
+        by_words = context.ranker.rank(request.query, 3, "fast", selection.ids, scoped=context.scoped).match
         match: Match = "none" if not packed.passages else "good" if by_words == "good" else "weak"
     else:
         limit = max(_FEWEST_CANDIDATES, budget // _TOKENS_A_CANDIDATE)

@@ -34,7 +34,9 @@ def retrieve(context: Context, request: Retrieval, query: str, limit: int, sprea
             # The ranking meets the same missing model, and says so.
             with doing_without([], ""):
                 context.indexer.vectors.catch_up(selection.catalog)
-        ranking = context.ranker.rank(query, limit, request.effort, selection.ids, spread, request.explain)
+        ranking = context.ranker.rank(
+            query, limit, request.effort, selection.ids, spread, request.explain, context.scoped
+        )
         # A watcher can miss a write, and a server may still be indexing, so the hits' own files are checked.
         stamps = {path: context.source.stamp(path) for path in {item.path for item in ranking.ranked}}
         changed = {path: stamp for path, stamp in stamps.items() if ranking.catalog.by_path[path].stamp != stamp}

@@ -216,3 +216,20 @@ def test_a_list_with_room_left_gives_nothing_to_what_it_lacks(make_corpus):
     hits = make_corpus(HANDBOOK).search("holiday", effort="balanced", explain=True).hits
     assert len(hits) > 1
     assert [hit.path for hit in hits if hit.signals.keys() & {"file", "text"}] == ["leave.md"]
+
+
+def test_a_scope_does_not_reveal_that_a_hidden_document_holds_a_word(make_corpus):
+    shown = {"pump.md": "---\naudience: all\n---\nPrime the pump.\n"}
+    corpus = make_corpus(shown | {f"{n}.md": "The zebra.\n" for n in range(30)})
+    held, absent = (
+        corpus.call("search", {"query": f"pump {word}", "effort": "fast", "explain": True}, {"audience": "all"})
+        for word in ("zebra", "okapi")
+    )
+    assert held.hits and held == absent
+
+
+def test_a_block_says_so_when_a_partial_index_finds_nothing(make_corpus):
+    corpus = make_corpus({f"{n}.md": f"Pump {n} is primed." for n in range(40)})
+    block = corpus.pack("giraffe", mode="retrieve", effort="balanced")
+    assert (block.match, block.passages) == ("weak", [])
+    assert "Nothing was found" in block.context

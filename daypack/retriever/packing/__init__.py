@@ -29,6 +29,7 @@ _NOTES = {
     "weak": "These sources match only weakly and may not hold the answer.",
     "none": "Nothing in the sources matches the question.",
 }
+_NOTHING_YET = "Nothing was found for the question, though the index is not yet complete."
 # After this many counts of the block nothing more is added, and each further count gives back twice as much.
 _FILLS = 3
 # A block this full is not worth another count.
@@ -64,7 +65,7 @@ def pack_ranked(
     asked = query if question else None
     bare = _without_passages(asked, budget, counter)
     if match == "none" or not ranked:
-        context = render([], note=_NOTES["none"] if match == "none" else "", question=asked)
+        context = render([], note=_NOTES["none"] if match == "none" else _NOTHING_YET, question=asked)
         if context != bare.context and (tokens := counter.count(context)) <= budget:
             bare = Packed(context, tokens, [], [])
         return replace(bare, dropped=[Dropped.of(item.hit(), "no match") for item in ranked])
