@@ -9,12 +9,14 @@ from msgspec import Struct
 from daypack import limits
 from daypack.retriever.weights import Weights
 from daypack.text.languages import language_of
-from daypack.text.terms import FILLER, IN_THREES, SINGLY, terms, whole, words
+from daypack.text.terms import FILLER, IN_THREES, SINGLY, SYLLABIC, terms, whole, words
 
 # A stem from a language that the query is probably not in.
 _OTHER_STEM = 0.5
 # One letter or syllable; or two of a script that is indexed in threes.
 _BELOW_A_TERM = re.compile(f"[^{SINGLY}]|[{IN_THREES}]{{2}}")
+# However short, it is indexed as it stands. A scan would also find it inside every longer word.
+_ONE_TERM = re.compile(rf"\s*[^\W_{SYLLABIC}{IN_THREES}]+\s*")
 _MARKED = re.compile(r"\b(\w+)\(\)|`(\w+)`")
 
 
@@ -65,7 +67,8 @@ def analyse(text: str, languages: Sequence[str], weights: Weights) -> Query:
         terms=weighted,
         names=dict.fromkeys(map(whole, _names(text, written, telling)), 1.0),
         pairs=frozenset(pair for pair in pairwise(terms(" ".join(written), likely[0])) if set(pair).issubset(own)),
-        bare=all(word.lower() in FILLER or _BELOW_A_TERM.fullmatch(word) for word in written),
+        bare=not _ONE_TERM.fullmatch(text)
+        and all(word.lower() in FILLER or _BELOW_A_TERM.fullmatch(word) for word in written),
     )
 
 

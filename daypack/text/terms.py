@@ -12,7 +12,7 @@ import Stemmer
 _WORD = r"@[\w-]{1,64}/[\w-]+|\w+(?:-\w+|\.\d\w*)*(?:\+\+|#(?!\w))?"
 _ASCII_WORDS = re.compile(_WORD, re.ASCII).findall
 # Scripts written without spaces, and Hangul, whose particles cling to its words.
-_SYLLABIC = "\u3005\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
+SYLLABIC = "\u3005\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
 IN_THREES = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 # One Han character or Hangul syllable is often a word, so each is a term by itself too.
 SINGLY = "\u3400-\u9fff\uac00-\ud7af"
@@ -93,8 +93,8 @@ class _Vocabulary(dict[str, str]):
 
     def _any_script(self, word: str) -> list[str]:
         found: list[str] = []
-        for run in _unicode_finder(f"[{_SYLLABIC}]+|[{IN_THREES}]+|[^{_SYLLABIC}{IN_THREES}]+")(word):
-            if _unicode_finder(f"[{_SYLLABIC}]")(run[0]):
+        for run in _unicode_finder(f"[{SYLLABIC}]+|[{IN_THREES}]+|[^{SYLLABIC}{IN_THREES}]+")(word):
+            if _unicode_finder(f"[{SYLLABIC}]")(run[0]):
                 found += _grams(run, 2) + (_unicode_finder(f"[{SINGLY}]")(run) if len(run) > 1 else [])
             elif _unicode_finder(f"[{IN_THREES}]")(run[0]):
                 found += _grams(run, 3)

@@ -233,3 +233,9 @@ def test_a_block_says_so_when_a_partial_index_finds_nothing(make_corpus):
     block = corpus.pack("giraffe", mode="retrieve", effort="balanced")
     assert (block.match, block.passages) == ("weak", [])
     assert "Nothing was found" in block.context
+
+
+@pytest.mark.parametrize("word", ["g", "is", "я"])
+def test_a_very_short_word_is_not_found_inside_longer_ones(make_corpus, word):
+    corpus = make_corpus({"alone.txt": f"Set {word} first.", "inside.txt": f"Set th{word}tle first."})
+    assert paths(corpus.search(word, effort="fast")) == ["alone.txt"]
