@@ -8,7 +8,7 @@ from daypack.retriever.query import Query
 from daypack.retriever.weights import Weights
 from daypack.store.records import FileRecord
 
-# For each kind of side matter: the folders that hold it, its files' names elsewhere, and the terms that ask for it.
+# For each kind of side matter: the folders that hold it, its files' names, and the terms that ask for it.
 _ASIDES = (
     (
         re.compile(r"/(test_|(\w+[-_])?(tests?|specs?|__tests__|testdata|fixtures?|mocks?)/)"),
@@ -42,9 +42,8 @@ def prior_for(query: Query, mostly_code: bool, weights: Weights) -> Callable[[Fi
 @lru_cache(maxsize=20_000)
 def _kinds(path: str) -> tuple[int, ...]:
     folder, _, name = path.rpartition("/")
-    return _folder_kinds(folder) or tuple(
-        kind for kind, (_, names, _) in enumerate(_ASIDES) if names and names.match(name)
-    )
+    by_name = [kind for kind, (_, names, _) in enumerate(_ASIDES) if names and names.match(name)]
+    return (*_folder_kinds(folder), *by_name)
 
 
 @lru_cache(maxsize=5_000)

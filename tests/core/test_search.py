@@ -54,6 +54,12 @@ def test_tests_rank_lower_unless_asked_for(make_corpus):
     assert paths(corpus.search("test of the wait before a retry", effort="fast"))[0] == "tests/test_retry.py"
 
 
+def test_asking_for_an_example_does_not_ask_for_its_tests(make_corpus):
+    corpus = make_corpus({"examples/client.py": "retry = 1\n", "examples/test_client.py": "retry = 1\n"})
+    hits = corpus.search("retry example", effort="fast", explain=True).hits
+    assert [hit.path for hit in hits if "penalty" in hit.signals] == ["examples/test_client.py"]
+
+
 @pytest.mark.parametrize("effort", ["fast", "auto"])
 @pytest.mark.parametrize("query", ["INC-0042", "3.11.7", "@acme/ui-kit", "C++", "a AND (b", '"', "=>", "x[0]"])
 def test_odd_queries_find_the_file_with_that_exact_text(make_corpus, query, effort):
