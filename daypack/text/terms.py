@@ -75,7 +75,7 @@ class _Vocabulary(dict[str, str]):
             if not word.isascii():
                 found = " ".join(self._any_script(word))
             elif word.isalpha() and word[1:].islower():
-                found = self._stem(word[:_LONGEST].lower())
+                found = self._part(word)
             else:
                 found = " ".join(self._spaced(word, _ASCII_PARTS))
         if len(word) <= _LONGEST:
