@@ -52,6 +52,12 @@ def sign_in(page, key):
         page.keyboard.press("Enter")
 
 
+def enter(control):
+    """`press` does not wait for a hidden control: the key would go to whatever has the focus."""
+    control.wait_for()
+    control.press("Enter")
+
+
 def tab_to(page, selector):
     for _ in range(80):
         if page.evaluate("selector => document.activeElement.matches(selector)", selector):
@@ -116,10 +122,10 @@ def test_from_a_new_corpus_to_a_copied_block_by_keyboard(page, server, make_key)
     expect(page.locator("#passages button").first).to_be_focused()
     assert (page.title(), page.locator("main img, dialog img, body script, b").count()) == ("Daypack", 0)
 
-    page.get_by_role("link", name="Documents").press("Enter")
-    page.get_by_label("Delete rules.md").press("Enter")
+    enter(page.get_by_role("link", name="Documents"))
+    enter(page.get_by_label("Delete rules.md"))
     expect(page.locator("#size")).to_contain_text("1 file ")
-    page.locator("#delete-corpus").press("Enter")
+    enter(page.locator("#delete-corpus"))
     expect(page.locator("#corpus")).to_have_text("none yet")
 
 
@@ -139,5 +145,41 @@ def test_a_reader_sees_only_its_own_in_light_and_dark(page, server, corpus, make
     page.emulate_media(color_scheme="dark")
     expect(page.locator("#theme")).to_have_text("Light")
     dark = page.evaluate("getComputedStyle(document.body).backgroundColor")
-    page.locator("#theme").press("Enter")
+    enter(page.locator("#theme"))
     expect(page.locator("body")).not_to_have_css("background-color", dark)
+
+
+@pytest.mark.heavy
+def test_a_view_is_there_for_the_very_next_key(page, server, corpus, make_key):
+    page.goto(server.url)
+    sign_in(page, make_key(corpora=[corpus.name]))
+    shown = "view => (document.getElementById(`to-${view}`).click(), !document.getElementById(`${view}-view`).hidden)"
+    assert page.evaluate(shown, "documents") and page.evaluate(shown, "ask")
+
+
+@pytest.mark.heavy
+def test_a_late_answer_never_replaces_a_newer_one(page, server, corpus, make_key, wait_until):
+    from playwright.sync_api import expect
+
+    corpus.put({"a.md": "first", "b.md": "second"})
+    page.goto(server.url)
+    sign_in(page, make_key(write=True, corpora=[corpus.name]))
+    expect(page.locator("#size")).to_contain_text("2 files")
+    expect(page.locator("#document-list li")).to_have_count(2)
+    # The next status is fetched at once, but reaches the page only at `release()`.
+    page.evaluate("""() => {
+        const real = fetch;
+        window.fetch = async (route, options) => {
+            if (route !== "status" || window.holding) return real(route, options);
+            window.holding = true;
+            const answer = await real(route, options);
+            await new Promise((resume) => (window.release = resume));
+            return answer;
+        };
+    }""")
+    watching = page.evaluate_handle("async () => ({done: (await import('./static/documents.js')).poll()})")
+    wait_until(lambda: page.evaluate("() => 'release' in window"))
+    enter(page.get_by_role("link", name="Documents"))
+    enter(page.get_by_label("Delete a.md"))
+    expect(page.locator("#size")).to_contain_text("1 file ")
+    assert "1 file " in watching.evaluate("async ({done}) => (release(), await done, size.textContent)")

@@ -18,6 +18,15 @@ export async function call(method, route, body) {
   throw new Error(response.status === 401 ? "This server needs a key." : (answer.error ?? `Status ${response.status}`));
 }
 
+// Answers come in any order. Take a turn before a call; after it, the turn says whether the answer is still the newest.
+export function turns() {
+  let [taken, answered] = [0, 0];
+  return () => {
+    const turn = ++taken;
+    return () => (answered = Math.max(answered, turn)) === turn;
+  };
+}
+
 export function askForKey(wrong) {
   byId("change-key").hidden = false;
   byId("key-wrong").hidden = !wrong;

@@ -1,6 +1,6 @@
 // The Documents view: uploads, what is stored, and how far indexing has come.
 
-import { call, corpusRoute } from "./api.js";
+import { call, corpusRoute, turns } from "./api.js";
 import { button, byId, counted, element, fill, number, reporting } from "./dom.js";
 import { sourceLink } from "./source.js";
 
@@ -10,6 +10,7 @@ const SKIPPED_SHOWN = 50;
 const BATCH = { files: 25, bytes: 16e6 };
 const POLL_MS = { busy: 1000, idle: 5000 };
 
+const [listTurn, statusTurn] = [turns(), turns()];
 let corpus, mayWrite, next, timer;
 
 export async function documentsOf(chosen, write) {
@@ -21,15 +22,17 @@ export async function documentsOf(chosen, write) {
   for (const id of ["size", "upload-state", "rejected", "document-list", "document-count"]) fill(byId(id), []);
   byId("more").hidden = true;
   byId("list-note").textContent = write ? "There is no corpus yet. Create one, then upload files." : "This key has no corpus.";
-  if (corpus) await Promise.all([list(), watch()]);
+  await Promise.all([list(), watch()]);
 }
 
 async function list(start = "") {
-  const asked = corpus;
+  const [asked, isNewest] = [corpus, listTurn()];
+  if (!asked) return;
   byId("list-note").textContent = asked.uploaded ? "" : "This corpus follows the operator's own files, so it takes no uploads.";
   if (!asked.uploaded) return;
   const page = await call("GET", `${corpusRoute(asked.name)}/documents?${new URLSearchParams({ start })}`);
-  if (asked !== corpus) return;
+  // Two presses of "Show more" ask for the same page.
+  if (asked !== corpus || (start && start !== next) || !isNewest()) return;
   fill(byId("document-list"), [...(start ? byId("document-list").children : []), ...page.documents.map(row)]);
   if (!start && !page.documents.length) byId("list-note").textContent = "Nothing has been uploaded yet.";
   next = page.next;
@@ -52,15 +55,14 @@ function row({ path, size }) {
 }
 
 async function watch() {
-  const asked = corpus;
+  const [asked, isNewest] = [corpus, statusTurn()];
   let busy = false;
   try {
     if (!asked || document.hidden) return;
     const status = await call("POST", "status", { corpus: asked.name });
     // A key that is limited to some documents may not follow a re-index.
     const job = await call("GET", `${corpusRoute(asked.name)}/reindex`).catch(() => ({ state: "idle" }));
-    if (asked !== corpus) return;
-    showIndex(status, job);
+    if (asked === corpus && isNewest()) showIndex(status, job);
     busy = job.state === "running" || Object.values(status.coverage).some((share) => share < 1);
   } finally {
     clearTimeout(timer);
@@ -69,7 +71,7 @@ async function watch() {
 }
 
 export function poll() {
-  watch().catch((error) => fill(byId("index-notes"), [element("li", "", error.message)]));
+  return watch().catch((error) => fill(byId("index-notes"), [element("li", "", error.message)]));
 }
 
 function showIndex({ files, chunks, tokens, coverage, skipped, notes }, job) {

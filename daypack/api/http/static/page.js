@@ -5,13 +5,15 @@ import { askOf } from "./ask.js";
 import { documentsOf, poll } from "./documents.js";
 import { byId, fill, reporting } from "./dom.js";
 
+const VIEWS = ["ask", "documents"];
+
 let offered = { corpora: [], write: false };
 
 async function load(wanted) {
   offered = await call("GET", "corpora");
   const options = offered.corpora.map(({ name }) => new Option(name, name, false, name === wanted));
   fill(byId("corpus"), options.length ? options : [new Option("none yet", "")]);
-  if (!options.length) location.hash = "documents";
+  if (!options.length) goTo("documents");
   await choose();
 }
 
@@ -24,11 +26,17 @@ async function choose() {
 
 function showView() {
   const shown = location.hash === "#documents" ? "documents" : "ask";
-  for (const view of ["ask", "documents"]) {
+  for (const view of VIEWS) {
     byId(`${view}-view`).hidden = view !== shown;
     byId(`to-${view}`).ariaCurrent = view === shown ? "page" : null;
   }
   poll();
+}
+
+// `hashchange` comes later, perhaps after the next key, which would then land in the view that is being left.
+function goTo(view) {
+  location.hash = view;
+  showView();
 }
 
 function showTheme() {
@@ -59,10 +67,12 @@ byId("delete-corpus").addEventListener("click", reporting(async () => {
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target.closest("input, dialog")) return;
   event.preventDefault();
-  location.hash = "ask";
-  showView();
+  goTo("ask");
   byId("query").select();
 });
+for (const view of VIEWS) {
+  byId(`to-${view}`).addEventListener("click", ({ ctrlKey, metaKey, shiftKey }) => ctrlKey || metaKey || shiftKey || goTo(view));
+}
 addEventListener("hashchange", showView);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", showTheme);
 
