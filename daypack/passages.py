@@ -11,7 +11,7 @@ from daypack import limits
 from daypack.errors import InputError, LimitError
 from daypack.indexers.sources.passages import Passages
 from daypack.settings import Settings
-from daypack.store.embedded import MemoryStore
+from daypack.store.local import MemoryStore
 from daypack.store.records import POSITION_BITS
 from daypack.text.documents import Metadata, Place, Raw
 from daypack.text.globs import path_filter

@@ -37,7 +37,10 @@ def leading(
 
 
 def _places(text: str, seen: str) -> list[int]:
-    """Where the samples of `text` stand in `seen`; nothing unless nearly all do."""
+    """Where the samples of `text` stand in `seen`; nothing unless nearly all do.
+
+    A text too short to sample, such as a lone heading, is never a copy: what it means lies in its prefix.
+    """
     step = (len(text) - _SAMPLE_CHARS) // (_SAMPLES - 1)
     places: list[int] = []
     for number in range(_SAMPLES if step > 0 else 0):

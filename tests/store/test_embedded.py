@@ -10,7 +10,8 @@ import pytest
 from msgspec.structs import replace
 from store.entries import entry, places, texts
 
-from daypack.store.embedded import EmbeddedStore, MemoryStore
+from daypack.store.embedded import EmbeddedStore
+from daypack.store.local import MemoryStore
 
 FILES, CHUNKS = 50, 500
 
