@@ -43,9 +43,19 @@ class WordsLayer:
         listing, catalog, last = self._source.listing(), self._store.catalog(), self._compared
         if last is None or last[0] is not listing or last[1] is not catalog:
             known = catalog.by_path
-            stale = {p: stamp for p, stamp in listing.stamps.items() if p not in known or known[p].stamp != stamp}
+            stale = {
+                path: stamp
+                for path, stamp in listing.stamps.items()
+                if not (record := known.get(path)) or record.stamp != stamp or (record.note and self._outdone(record))
+            }
             last = self._compared = (listing, catalog, stale, list(known.keys() - listing.stamps.keys()))
         return last[2], last[3]
+
+    def _outdone(self, record: FileRecord) -> bool:
+        """The file is unchanged, but `read` and `grep` now see more of it than the index has."""
+        from daypack.indexers.readers.formats import gains_from_ocr
+
+        return gains_from_ocr(record.note) and self.share(record.path)
 
     def coverage(self) -> float:
         """As of the last comparison."""
@@ -123,6 +133,8 @@ class WordsLayer:
         """A new entry, the old record under a new stamp, or None for a file that is gone or done already."""
         path, stamp = file
         known = self._store.catalog().by_path.get(path)
+        if known and known.note and self._outdone(known):
+            known = None
         if known and known.stamp == stamp and not known.skipped:
             return None
         try:

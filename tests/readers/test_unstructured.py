@@ -53,3 +53,15 @@ def test_an_outlook_message_is_read_with_no_telemetry_and_no_download(home):
     text, metadata, attempts = json.loads(output)
     assert "The pilots meet at dawn." in text and "| Oslo | 11 |" in text
     assert (metadata["subject"], metadata["to"], attempts) == ("Tides", ["pilots@example.com"], [])
+
+
+def test_a_partly_scanned_pdf_is_read_again_once_ocr_is_there(make_folder, tmp_path):
+    folder = make_folder({"a.pdf": samples.pdf(["Typed words."], samples.scanned("Paid in full"))})
+
+    def run(*arguments, **settings):
+        line = [sys.executable, "-m", "daypack", *arguments, "-C", folder]
+        return subprocess.run(line, capture_output=True, text=True, env=os.environ | settings).stdout
+
+    assert "install the tesseract program" in run("status", PATH=str(tmp_path))
+    assert "Paid in full" in run("search", "paid", "--effort", "fast")
+    assert "Paid in full" in run("read", "a.pdf", PATH=str(tmp_path))

@@ -35,7 +35,8 @@ def extract_once(data: bytes, extension: str, home: Path) -> Document:
     entry = None
     with suppress(OSError, ValueError, msgspec.DecodeError):
         entry = msgspec.json.decode(path.read_bytes(), type=_Entry)
-    if entry is None or entry.reader != reader:
+    # What a process with OCR read stands for one without, so that both see the lines that the index has.
+    if entry is None or not entry.reader.startswith(reader):
         try:
             entry = _Entry(reader, extract(data, extension))
         except UnreadableError as error:

@@ -12,7 +12,7 @@ from daypack.text.documents import Document
 from daypack.text.kinds import extension_of
 
 # Raise this whenever a reader would give other text for the same bytes.
-_VERSION = 2
+_VERSION = 3
 
 # Extension to the module here whose `extract(data) -> Document` reads it.
 _READERS = {
@@ -30,6 +30,8 @@ _OLE = b"\xd0\xcf\x11\xe0"
 _ENCRYPTED_OFFICE = "EncryptedPackage".encode("utf-16-le")
 
 ENCRYPTED = "encrypted: save a copy without the password"
+# Starts the note of a document that has more to give once OCR is there.
+SCANS_UNREAD = "its scanned pages were not read"
 NEEDS_EXTRA = "install Daypack's `unstructured` extra"
 
 
@@ -47,6 +49,11 @@ def has_ocr() -> bool:
     return shutil.which("tesseract") is not None
 
 
+def gains_from_ocr(note: str) -> bool:
+    """Whether a document that was read with this note would now read more fully."""
+    return note.startswith(SCANS_UNREAD) and has_ocr()
+
+
 def ocr_deadline() -> float:
     """When to stop, by `time.monotonic`, so that a long scan yields its first pages and not a time-out."""
     return time.monotonic() + 0.7 * limits.PARSE_SECONDS
@@ -57,8 +64,8 @@ def ocr_remedy() -> str:
 
 
 def reader_version() -> str:
-    """Differs whenever the same file may read differently, as it does once the extra is installed."""
-    return f"{_VERSION}{'+unstructured' * has_extra()}{'+ocr' * has_ocr()}"
+    """Differs whenever the same file may read differently, as it does once the extra is installed. It then grows."""
+    return f"{_VERSION};{'unstructured;' * has_extra()}{'ocr;' * has_ocr()}"
 
 
 def is_extracted(path: str) -> bool:

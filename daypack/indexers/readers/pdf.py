@@ -9,10 +9,11 @@ from contextlib import closing
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
+from msgspec.structs import replace
 
 from daypack.errors import UnreadableError
 from daypack.indexers.readers import markdown
-from daypack.indexers.readers.formats import ENCRYPTED, has_ocr, ocr_deadline, ocr_remedy
+from daypack.indexers.readers.formats import ENCRYPTED, SCANS_UNREAD, has_ocr, ocr_deadline, ocr_remedy
 from daypack.indexers.readers.layout import lay_out
 from daypack.indexers.readers.pages import BREAK, Cell, Line, Page
 from daypack.text.documents import Document, Place
@@ -56,11 +57,12 @@ def extract(data: bytes) -> Document:
     if not any(texts):
         remedy = "OCR found no words" if has_ocr() else ocr_remedy()
         raise UnreadableError(f"no text: the pages are scanned or empty; {remedy}")
-    return markdown.assemble(
+    document = markdown.assemble(
         ((Place(page=number), text) for number, text in enumerate(texts, 1)),
         "" if _NOT_A_TITLE.fullmatch(title) else title,
         {"pages_without_text": unread} if unread else {},
     )
+    return replace(document, note=f"{SCANS_UNREAD}; {ocr_remedy()}") if unread and not has_ocr() else document
 
 
 def _bookmarks(pdf: pdfium.PdfDocument) -> defaultdict[int, list[tuple[int, str]]]:
