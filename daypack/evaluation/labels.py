@@ -61,7 +61,14 @@ def _checked(corpus: "Corpus", item: Item) -> tuple[Item, str]:
     problem = ""
     if item.excerpt and words(item.excerpt) and evidence_recall(found.text, [item.excerpt]) < _LEAST_PRESENT:
         problem = "the excerpt is not in " + (f"lines {item.start_line}-{last}" if item.start_line else "the file")
+    if item.chunk is not None and (given := _given_chunks(corpus, found.path)) <= item.chunk:
+        problem = f"it has {given} chunks, counted from 0" if given else "it was not given in chunks; label its lines"
     return structs.replace(item, path=found.path, excerpt=excerpt), problem
+
+
+def _given_chunks(corpus: "Corpus", path: str) -> int:
+    record = corpus.context().select().catalog.by_path.get(path)
+    return record.chunks if record and record.given else 0
 
 
 def _with_lines(corpus: "Corpus", item: Item) -> Item:

@@ -68,6 +68,8 @@ def test_labels_that_do_not_fit_are_reported_and_count_as_misses(evaluate):
     assert [label["question"] for label in report["bad_labels"]] == ["gone", "stale"]
     assert report["unlabelled"] == ["open"] and "drinks/tea.md" in errors
     assert report["runs"][0]["means"]["evidence@500"] == pytest.approx(1 / 3)
+    _, _, errors = evaluate([TEA, {"id": "cut", "query": "green tea", "relevant": [{"path": "tea.md", "chunk": 0}]}])
+    assert "not given in chunks" in errors
     status, _, errors = evaluate([gone])
     assert status == 2 and "-C" in errors
 
