@@ -5,6 +5,8 @@ MB = 1024 * KB
 
 FILE_BYTES = 64 * MB
 FILES = 1_000_000
+# A source of JSON Lines is held in memory.
+JSONL_BYTES = 1024 * MB
 PATH_CHARS = 4_096
 # A zip-based document (DOCX, EPUB...) may unpack to this much, in this many members.
 ARCHIVE_BYTES = 512 * MB

@@ -110,6 +110,7 @@ REFUSED = [
     ("FILE_BYTES", {"q.jsonl": sparse(HUGE)}, ["eval", "q.jsonl", "-C", "."]),
     ("FILE_BYTES", {"a": lambda path: path.write_bytes(b"x" * over("FILE_BYTES"))}, ["window", "trim", "a"]),
     ("FILES", {"d.jsonl": many_documents}, ["ls", "-C", "d.jsonl"]),
+    ("JSONL_BYTES", {"d.jsonl": sparse(HUGE)}, ["ls", "-C", "d.jsonl"]),
     ("PATH_CHARS", {}, ["read", "a" * over("PATH_CHARS")]),
     ("PATH_CHARS", {"d.jsonl": lines({"path": "a" * over("PATH_CHARS"), "text": ""})}, ["ls", "-C", "d.jsonl"]),
     ("NESTING", {}, ["ls", "--where", json.dumps(nested(over("NESTING")))]),

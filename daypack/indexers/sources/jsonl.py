@@ -88,6 +88,8 @@ class JsonLines:
 
     def _documents(self) -> Iterator[Raw]:
         try:
+            if self._file.stat().st_size > limits.JSONL_BYTES:
+                raise LimitError(f"{self._file.name} is over {limits.JSONL_BYTES // limits.MB} MB; split it")
             lines = decode(self._file.read_bytes()).split("\n")
         except OSError as error:
             raise InputError(f"{self.key} is {unreadable(error)}; check its permissions") from None
