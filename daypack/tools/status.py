@@ -51,7 +51,7 @@ def status(context: Context, notes: Sequence[str] = ()) -> Status:
             if globs:
                 remarks.append(f"remembered: {option} {shlex.join(globs)}; `daypack index {option} ''` undoes that")
         if left := indexer.vectors.backlog("chunk_vectors")[1]:
-            remarks.append(f"{left:,} chunks are still to be embedded; search works meanwhile")
+            remarks.append(f"{counted(left, 'chunk')} still to be embedded; search works meanwhile")
     return Status(
         files=sum(not record.skipped for record in records),
         chunks=sum(record.chunks for record in records),

@@ -56,4 +56,4 @@ def _sole_builder(name: ModelName, folder: Path) -> Iterator[None]:
             remove_drafts(folder)
             yield
     except OSError as error:
-        raise unusable(f"{folder.parent} for {name}", error.strerror) from error
+        raise unusable("the folder of built models", error.strerror) from error
