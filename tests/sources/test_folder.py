@@ -11,7 +11,18 @@ from daypack.indexers.sources.source import Policy
 # Not a key: only the shape of one.
 KEY = "-----BEGIN RSA PRIVATE" + " KEY-----\n" + ("QUJD" * 16 + "\n") * 3 + "-----END RSA PRIVATE KEY-----\n"
 SECRETS = [".env", "app/.ENV.production", "prod.env", "id_ed25519", ".aws/config", ".npmrc", "credentials.json"]
+SECRETS += [".env copy", ".env (1)", "#.env#", "prod.env.bak", ".npmrc.old~", "credentials (1).json", "id_rsa_old"]
+SECRETS += [
+    "credentials - Copy (2).json",
+    "secrets.prod.yaml",
+    "terraform.tfstate.1699999.backup",
+    "Copy of secret.json",
+]
 ORDINARY = [
+    "secrets.example.yaml",
+    "secrets.schema.json",
+    "credentials (1).md",
+    "id_rsa_old.pub",
     ".env.example",
     ".env.local.sample",
     "example.env",

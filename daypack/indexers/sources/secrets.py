@@ -18,6 +18,13 @@ _BEGINNINGS = (".env.", ".env-", ".env_", ".envrc.", "client_secret_")
 _IN_FOLDERS = ("/.docker/config.json", "/.kube/config", "/gh/hosts.yml", "/.composer/auth.json")
 _FOLDERS = ("/.ssh/", "/.gnupg/", "/.aws/")
 _TEMPLATE = re.compile(r"(?:^|[._-])(example|sample|template|tmpl|tpl|dist|defaults|schema)(?![a-z])")
+# What editors, file managers and people add to the name of a copy: before its extension, or at the end.
+_COPY_MARK = re.compile(
+    r"(?:(?: -)? copy(?: ?\d+)?| ?\(\d+\)| \d+|(?<=[^.])[._-](?:bak|backup|old|orig|save|tmp|[\d-]++))(?=\.|$)"
+    r"|^copy of |^#++|[#~]++$"
+)
+# For one stage of deployment, like secrets.prod.yaml.
+_STAGED = re.compile(r"\.?(?:secrets|credentials)\.[\w-]+\.(?:json|ya?ml|toml|ini)")
 # Too often innocent (certificates, slides) to judge by name, so these are opened while listing.
 KEY_ENDINGS = (".pem", ".key")
 
@@ -30,8 +37,16 @@ _KEY = re.compile(
 
 def is_secret(folder: str, name: str) -> bool:
     """`folder` starts and ends with a slash. Letter case is disregarded, as some file systems do."""
-    name = name.casefold().rstrip("~")
-    if name in _NAMES or name.endswith(_ENDINGS):
+    name = name.casefold()
+    while not _is_secret(folder, name):
+        name, marks = _COPY_MARK.subn("", name)
+        if not marks:
+            return False
+    return True
+
+
+def _is_secret(folder: str, name: str) -> bool:
+    if name in _NAMES or name.endswith(_ENDINGS) or _STAGED.fullmatch(name):
         return not _TEMPLATE.search(name)
     if name.startswith(_BEGINNINGS):
         return not _TEMPLATE.search(name) and (name[0] == "." or name.endswith(".json"))
