@@ -48,4 +48,9 @@ def _is_legacy(data: bytes, text: str) -> bool:
 
 
 def unix_lines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    """Among "\\n" line ends a lone "\\r", as a progress bar writes it, ends no line: nor does it for git or ripgrep."""
+    if "\r" not in text:
+        return text
+    # Text mode on Windows doubles the "\r" of what already has one.
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n")
+    return text if "\n" in text.rstrip("\n") else text.replace("\r", "\n")

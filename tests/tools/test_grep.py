@@ -122,6 +122,11 @@ def test_a_corpus_larger_than_the_cache(make_corpus, monkeypatch):
     assert found(corpus.grep("hit")) == found(corpus.grep("hit")) == expected
 
 
+def test_a_stray_carriage_return_starts_no_line(make_corpus):
+    corpus = make_corpus({"a.log": "start\n10%\r50%\r100%\nhit\n", "b.py": "one\r\r\ntwo\r\r\nhit\r\r\n"})
+    assert found(corpus.grep("hit")) == [("a.log", 3, "hit"), ("b.py", 3, "hit")]
+
+
 def test_a_source_that_bounds_a_scan_is_paged(make_folder, home):
     source = Folder(make_folder({f"{n}.log": "miss\n" if n < 4 else "hit!\n" for n in range(6)}), Policy(), home)
     source.scan_bytes = 10
