@@ -20,10 +20,19 @@ _ONE_TERM = re.compile(rf"\s*[^\W_{SYLLABIC}{IN_THREES}]+\s*")
 _MARKED = re.compile(r"\b(\w+)\(\)|`(\w+)`")
 
 
+class Wording(Struct, frozen=True):
+    """A query as one language's stemmer gives it."""
+
+    # The terms of the words that carry its meaning.
+    own: tuple[str, ...]
+    # Neighbouring terms, in order.
+    pairs: frozenset[tuple[str, str]]
+
+
 class Query(Struct, frozen=True, kw_only=True):
     text: str
     language: str
-    # The terms of the words that carry its meaning.
+    # The terms of the words that carry its meaning, in the language that it is most likely in.
     own: tuple[str, ...]
     # Those, and other spellings at lower weights.
     terms: dict[str, float]
@@ -31,8 +40,6 @@ class Query(Struct, frozen=True, kw_only=True):
     names: dict[str, float]
     # It has no term worth searching by, like `a && b`.
     bare: bool
-    # Neighbouring terms, in order.
-    pairs: frozenset[tuple[str, str]]
 
     @property
     def literal(self) -> bool:
@@ -43,19 +50,29 @@ class Query(Struct, frozen=True, kw_only=True):
         return self.text.strip().lower() in text.lower()
 
 
+def wording(text: str, language: str) -> Wording:
+    written, telling = _words(text)
+    own = tuple(dict.fromkeys(terms(" ".join(telling or written), language)))[: limits.QUERY_TERMS]
+    return Wording(own, frozenset(filter(set(own).issuperset, pairwise(terms(" ".join(written), language)))))
+
+
+def _words(text: str) -> tuple[list[str], list[str]]:
+    """All of them, and those that carry its meaning."""
+    written = words(text)[: limits.QUERY_TERMS]
+    return written, [word for word in written if word.lower() not in FILLER or (word.isupper() and len(word) > 1)]
+
+
 def analyse(text: str, languages: Sequence[str], weights: Weights) -> Query:
     """`languages` are the corpus's, the most used first."""
     language = language_of(text)
     if language not in languages and text.isascii():
         language = "en"
-    written = words(text)[: limits.QUERY_TERMS]
-    telling = [word for word in written if word.lower() not in FILLER or (word.isupper() and len(word) > 1)]
-    asked = " ".join(telling or written)
+    written, telling = _words(text)
     likely = [language if language in languages else next(iter(languages), "en"), *languages[:1]]
-    own = tuple(dict.fromkeys(terms(asked, likely[0])))[: limits.QUERY_TERMS]
+    own = wording(text, likely[0]).own
     weighted = dict.fromkeys(own, 1.0)
     for other in languages:
-        for term in terms(asked, other)[: limits.QUERY_TERMS] if other != likely[0] else ():
+        for term in wording(text, other).own if other != likely[0] else ():
             weighted.setdefault(term, 1.0 if other in likely else _OTHER_STEM)
     plain = [word.lower() for word in telling if word.isascii() and word.isalpha()]
     for first, second in pairwise(plain if weights.pairs else ()):
@@ -66,7 +83,6 @@ def analyse(text: str, languages: Sequence[str], weights: Weights) -> Query:
         own=own,
         terms=weighted,
         names=dict.fromkeys(map(whole, _names(text, written, telling)), 1.0),
-        pairs=frozenset(pair for pair in pairwise(terms(" ".join(written), likely[0])) if set(pair).issubset(own)),
         bare=not _ONE_TERM.fullmatch(text)
         and all(word.lower() in FILLER or _BELOW_A_TERM.fullmatch(word) for word in written),
     )

@@ -98,6 +98,7 @@ class Ranker:
 
         totals = scores.spread(limit) if spread else scores.totals()
         chunks = reading.chunks(totals if spread else reading.best(scores, limit))
+        language = leaders[0].language if leaders else "en"
         return Ranking(
             ranked=[
                 to_ranked(scores.files[key >> POSITION_BITS], key, chunk, totals[key], scores if explain else None)
@@ -106,8 +107,8 @@ class Ranker:
             match=judge(evidence, query, reading, list(islice(chunks, _LEADERS))),
             stages=stages,
             notes=notes,
-            term_weights=reading.rarity,
-            language=leaders[0].language if leaders else "en",
+            term_weights=reading.rarities(language).terms,
+            language=language,
             catalog=catalog,
         )
 

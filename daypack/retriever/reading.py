@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from daypack.retriever.copies import leading
-from daypack.retriever.query import Query
+from daypack.retriever.query import Query, wording
 from daypack.retriever.scores import Scores
 from daypack.retriever.weights import Weights
 from daypack.store.records import POSITION_BITS, Catalog, Store
@@ -31,6 +31,13 @@ class Shares(Struct, frozen=True):
     pairs: float
 
 
+class Rarities(Struct, frozen=True):
+    """Of the query's terms in one language, and of its neighbouring pairs of them."""
+
+    terms: dict[str, float]
+    pairs: dict[tuple[str, str], float]
+
+
 class Reading:
     """The chunks that one query looks at. Each is fetched and analysed once."""
 
@@ -39,11 +46,20 @@ class Reading:
         self._store, self._files, self._query, self._size = store, catalog.by_id, query, size
         self._chunks: dict[int, Chunk] = {}
         self._shares: dict[int, Shares] = {}
-        holders = store.frequencies(query.own)
-        if scope is not None:
-            holders |= {term: 0 for term in holders if not store.match("text", {term: 1.0}, scope, 1)}
-        self.rarity = {term: _rarity(count, size) for term, count in holders.items()}
-        self._pairs = {pair: self.rarity[pair[0]] + self.rarity[pair[1]] for pair in query.pairs}
+        self._scope = scope
+        self._rarities: dict[str, Rarities] = {}
+
+    def rarities(self, language: str) -> Rarities:
+        """A chunk is stemmed in its own language, so the query is too: a few words seldom show what theirs is."""
+        if language not in self._rarities:
+            asked, store, scope = wording(self._query.text, language), self._store, self._scope
+            holders = store.frequencies(asked.own)
+            if scope is not None:
+                holders |= {term: 0 for term in holders if not store.match("text", {term: 1.0}, scope, 1)}
+            rarity = {term: _rarity(count, self._size) for term, count in holders.items()}
+            pairs = {pair: rarity[pair[0]] + rarity[pair[1]] for pair in asked.pairs}
+            self._rarities[language] = Rarities(rarity, pairs)
+        return self._rarities[language]
 
     def chunks(self, keys: Iterable[int]) -> dict[int, Chunk]:
         """In that order, without those of files that were replaced meanwhile."""
@@ -64,8 +80,9 @@ class Reading:
     def shares(self, key: int) -> Shares:
         """Of a chunk that has been fetched."""
         if key not in self._shares:
-            held = terms(self._chunks[key].in_context, self._files[key >> POSITION_BITS].language)
-            self._shares[key] = Shares(_share(self.rarity, held), _share(self._pairs, pairwise(held)))
+            language = self._files[key >> POSITION_BITS].language
+            held, asked = terms(self._chunks[key].in_context, language), self.rarities(language)
+            self._shares[key] = Shares(_share(asked.terms, held), _share(asked.pairs, pairwise(held)))
         return self._shares[key]
 
     def prepare(self, scores: Scores, done: Callable[[], bool]) -> None:
@@ -77,10 +94,10 @@ class Reading:
             if self.chunks([key]):
                 self.shares(key)
 
-    @property
-    def rare_terms(self) -> float:
+    def rare_terms(self, key: int) -> float:
         """The whole query, counted in terms that occur only once. In a handful of chunks even common words do."""
-        return sum(self.rarity.values()) / _rarity(1, max(self._size, 200))
+        asked = self.rarities(self._files[key >> POSITION_BITS].language)
+        return sum(asked.terms.values()) / _rarity(1, max(self._size, 200))
 
     def score(self, scores: Scores, code: bool, weights: Weights) -> None:
         """Code gains little from its terms and takes as long as prose, so they are read only with `code`."""
@@ -89,7 +106,7 @@ class Reading:
             exact = {key: 1.0 for key, chunk in self.chunks(keys).items() if query.is_in(chunk.text)}
             scores.add("exact", exact, weights.exact)
         text = {key for key in keys if self._files[key >> POSITION_BITS].kind != "code"}
-        read = {key: self.shares(key) for key in self.chunks(keys if code and query.pairs else text)}
+        read = {key: self.shares(key) for key in self.chunks(keys if code and self.rarities("en").pairs else text)}
         scores.add("overlap", {key: shares.terms for key, shares in read.items() if key in text}, weights.overlap)
         scores.add("order", {key: shares.pairs for key, shares in read.items()}, weights.order)
 

@@ -23,7 +23,9 @@ def judge(evidence: Evidence, query: Query, reading: Reading, leaders: Sequence[
     """The best verdict that any leading chunk earns."""
     verdict: Match = "none"
     for key, chunk in reading.chunks(leaders).items():
-        own = "good" if query.is_in(chunk.text) else _judge(evidence, reading.shares(key).terms, reading.rare_terms)
+        if query.is_in(chunk.text):
+            return "good"
+        own = _judge(evidence, reading.shares(key).terms, reading.rare_terms(key))
         if own == "good":
             return own
         verdict = own if own == "weak" else verdict

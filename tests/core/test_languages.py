@@ -43,3 +43,11 @@ def test_english_models_stay_out_of_other_languages(make_corpus):
         assert corpus.search(query).stages == ["words"]
         assert corpus.search(query).hits == corpus.search(query, effort="fast").hits
     assert "embeddings" in corpus.search("when did the runners train").stages
+
+
+@pytest.mark.parametrize("query", ["Rechnungen Monatsende", "Muller"])
+def test_a_few_words_are_judged_in_the_language_of_their_hit(make_corpus, query):
+    german = "Die Rechnungen werden von Herrn Müller am Monatsende bezahlt und sind dann nicht mehr offen."
+    corpus = make_corpus({"de.txt": german, "en.txt": "The office is open and all of the staff may use it. " * 60})
+    packed = corpus.pack(query, effort="fast", budget=150)
+    assert (packed.match, [hit.text for hit in packed.passages]) == ("good", [german])
