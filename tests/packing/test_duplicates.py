@@ -1,3 +1,4 @@
+import json
 import textwrap
 
 import pytest
@@ -82,3 +83,28 @@ def test_line_that_only_starts_like_the_other_is_no_copy(limits):
     context = Files(texts).pack("refund limit", 500).context
     assert "Limit: 30\n" in context
     assert "Limit: 300\n" in context
+
+
+@pytest.mark.parametrize(
+    ("extension", "form"),
+    [
+        ("yaml", "database:\n  replicas: {}\ncache:\n  replicas: {}\n"),
+        ("ini", "[database]\nreplicas = {}\n[cache]\nreplicas = {}\n"),
+        ("md", "For the database:\n\n- {} replicas\n\nFor the cache:\n\n- {} replicas\n"),
+    ],
+)
+def test_values_that_swapped_places_both_stay(extension, form):
+    texts = {f"a.{extension}": form.format(3, 1), f"b.{extension}": form.format(1, 3)}
+    packed = Files(texts).pack("database cache replicas", 1000)
+    assert {hit.path: hit.text.strip() for hit in packed.passages} == {path: t.strip() for path, t in texts.items()}
+
+
+def test_an_exact_copy_of_repetitive_records_is_dropped():
+    text = json.dumps([{"kind": "bed", "wet": n % 3 == 0, "plot": n // 7} for n in range(90)], indent=2)
+    assert {hit.path for hit in Files({"a.json": text, "b.json": text}).pack("bed", 8000).passages} == {"a.json"}
+
+
+def test_copies_both_stay_when_the_question_names_each():
+    files = Files({"a.md": f"# France\n\n{ANSWER}\n", "b.md": f"# Germany\n\n{ANSWER}\n"})
+    assert files.pack("refunds in France and Germany", 500).context.count(ANSWER) == 2
+    assert files.pack("refunds in France", 500).context.count(ANSWER) == 1

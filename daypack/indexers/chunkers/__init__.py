@@ -1,6 +1,6 @@
 """Cutting a document into chunks, and naming what each one is part of.
 
-A syntax (code, prose or table) reports its structure, `boundaries` picks where chunks end, and `context` places each.
+A syntax reports its structure, `boundaries` picks where chunks end, and `context` places each.
 """
 
 import re
@@ -11,10 +11,11 @@ from itertools import accumulate
 from daypack.indexers.chunkers import markup
 from daypack.indexers.chunkers.boundaries import chunk_ends
 from daypack.indexers.chunkers.code import code_structure
+from daypack.indexers.chunkers.configuration import configuration_structure
 from daypack.indexers.chunkers.context import Context, contexts
 from daypack.indexers.chunkers.grammars import grammar_for
 from daypack.indexers.chunkers.prose import prose_structure
-from daypack.indexers.chunkers.structure import NAME_CHARS, TARGET, Span, Structure, one_line, text_of, visible_from
+from daypack.indexers.chunkers.structure import NAME_CHARS, Span, Structure, one_line, text_of, visible_from
 from daypack.indexers.chunkers.tables import table_structure
 from daypack.text.documents import Chunk, Cut, Document, Kind, Symbol
 from daypack.text.kinds import MARKDOWN, TABLES, extension_of, kind_of
@@ -100,7 +101,7 @@ def _structure(document: Document, data: bytes, syntax: str | None, grammars: bo
         guessed = markup.scan_markdown if _LOOKS_LIKE_MARKDOWN.search(data) else markup.scan_underlined
         return kind, prose_structure(data, _SCANNERS.get(extension, guessed))
     if kind == "data":
-        return kind, Structure(summary=one_line(text_of(data[:TARGET]), TARGET))
+        return kind, configuration_structure(data, extension)
     return "code", code_structure(data, grammar_for(document.path, data) if grammars else None)
 
 

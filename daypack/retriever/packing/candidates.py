@@ -54,10 +54,10 @@ def gather(
                 definitions[item.path] = Definitions(symbols(item.path), question.names, budget)
             completing += definitions[item.path].rest_of(item, neighbours) if neighbours else ()
 
-    cut = _cut([*relevant[:used], *completing], definitions)
+    cut = _cut([*relevant[:used], *completing], definitions, question)
     # Copies took the places of other text, so look further down.
     if used < len(relevant) and sum(unit.size for units in cut.files for unit in units if unit.original) > wanted / 4:
-        used, cut = len(relevant), _cut([*relevant, *completing], definitions)
+        used, cut = len(relevant), _cut([*relevant, *completing], definitions, question)
 
     distinct = (units for units in (*cut.text, *cut.code) if not units[len(units) // 2].original)
     standing = Standing([score for units in distinct if (score := max(unit.score for unit in units)) > 0])
@@ -65,12 +65,12 @@ def gather(
     return Candidates(cut.files, offers, relevant[used:], ranked[len(relevant) :])
 
 
-def _cut(items: Sequence[Ranked], definitions: dict[str, Definitions]) -> _Cut:
+def _cut(items: Sequence[Ranked], definitions: dict[str, Definitions], question: Question) -> _Cut:
     """A file at a time, so that of several copies one file keeps all its text and the block needs one source tag."""
     by_file: dict[str, dict[int, Ranked]] = defaultdict(dict)
     for item in items:
         by_file[item.path].setdefault(item.position, item)
-    cut, originals = _Cut([], [], []), Originals()
+    cut, originals = _Cut([], [], []), Originals(question)
     for path, held in by_file.items():
         chunks = cut_file(held.values())
         cut.files.append([unit for units in chunks for unit in units])

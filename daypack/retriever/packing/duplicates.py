@@ -6,10 +6,12 @@ sentences are the same only when they differ in nothing but layout, so a changed
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby, takewhile
+from functools import cache
+from itertools import groupby, pairwise, takewhile
 from operator import eq
 
 from daypack.retriever.packing.units import Unit, indent_of, squeezed
+from daypack.retriever.packing.values import Question
 
 # Bullets, quote marks and heading marks. A "-" or ">" before a digit may be a sign.
 _LEADING_MARKS = re.compile(r"\s*+(?:[-+•#>]++[ \t]++(?!\d))++")
@@ -30,16 +32,18 @@ _Place = tuple[Unit | None, int]
 class Originals:
     """The text seen so far. Show it the best source first: a later unit that repeats one gets its `original`."""
 
-    def __init__(self) -> None:
+    def __init__(self, question: Question) -> None:
+        self._asked_in = cache(question.found_in)
         self._keys: dict[Unit, bytes] = {}
         self._first: dict[bytes, Unit] = {}
+        self._chunks: dict[bytes, Unit] = {}
         self._definitions: dict[tuple[str, int, str], Sequence[Unit]] = {}
 
     def check_code(self, units: Sequence[Unit]) -> None:
         """A definition with a hole in it would mislead, so code is a copy whole or not at all."""
         text = "\0".join(unit.text for unit in units).replace("'", '"')
         first = self._definitions.setdefault((units[-1].section, len(units), "".join(text.split())), units)
-        if first is not units and _nesting(first) == _nesting(units):
+        if first is not units and _nesting(first) == _nesting(units) and not self._compared(first[-1], units[-1]):
             for unit, original in zip(units, first, strict=True):
                 _stand_in(original, unit)
 
@@ -61,19 +65,21 @@ class Originals:
         A match is followed on through text that the two copies split differently, and counts only once both end a
         unit at the same place: "Limit: 30" is the start of "Limit: 300", not a copy of it.
         """
-        place: _Place | None = None
+        # A chunk's first line may stand in many places, so an exact copy is followed from its own original.
+        first = self._chunks.setdefault(b"\0".join(map(self._keys.__getitem__, units)), units[0])
+        place: _Place | None = (first, 0)
         pending: list[tuple[Unit, Unit]] = []
         for unit in units:
             key = self._keys[unit]
             twin = place[0] if place else None
-            if twin and place and twin.item is not unit.item and _same_subject(twin, unit):
+            if twin and place and twin.item is not unit.item and self._same_subject(twin, unit):
                 place = self._read(key, place)
             else:
                 place = None
             if not place:
                 pending.clear()
                 twin = self._first.get(key)
-                place = (twin.after, 0) if twin and _same_subject(twin, unit) else None
+                place = (twin.after, 0) if twin and self._same_subject(twin, unit) else None
             if twin and place:
                 pending.append((unit, twin.original or twin))
                 if place[1] == 0:
@@ -115,7 +121,7 @@ class Originals:
     def _settle(self, units: Sequence[Unit], twins: dict[Unit, Unit]) -> None:
         body = [unit for unit in units if not unit.heading or unit in twins] or list(units)
         size = sum(len(self._keys[unit]) for unit in body)
-        version = any(self._is_edit(unit, twins) for unit in body if unit not in twins)
+        version = _is_reordered(body, twins) or any(self._is_edit(unit, twins) for unit in body if unit not in twins)
         for repeats, members in groupby(body, twins.__contains__):
             run = list(members)
             common = sum(len(self._keys[unit]) for unit in run)
@@ -140,6 +146,23 @@ class Originals:
                 if 2 * alike >= max(len(key), len(other_key)) and key != other_key:
                     return True
         return False
+
+    def _same_subject(self, first: Unit, second: Unit) -> bool:
+        return _same_heading(first, second) and not self._compared(first, second)
+
+    def _compared(self, first: Unit, second: Unit) -> bool:
+        """The question names each of the two, as in "leave in France and Germany". That they agree is its answer."""
+        one, other = (self._asked_in(f"{unit.item.path} {unit.section}") for unit in (first, second))
+        return not (one <= other or other <= one)
+
+
+def _is_reordered(units: Sequence[Unit], twins: dict[Unit, Unit]) -> bool:
+    """The same lines in another order say something else: two values have swapped keys, or two steps places."""
+    theirs = [twins[unit] for unit in units if unit in twins and not unit.under]
+    return any(
+        above.item.path == below.item.path and (below.item.position, below.start) < (above.item.position, above.start)
+        for above, below in pairwise(theirs)
+    )
 
 
 def _key(unit: Unit) -> bytes:
@@ -170,11 +193,12 @@ def _nesting(units: Sequence[Unit]) -> list[int]:
     return [levels[indent] for indent in indents]
 
 
-def _same_subject(first: Unit, second: Unit) -> bool:
+def _same_heading(first: Unit, second: Unit) -> bool:
     """The same words under "Basic plan" and "Pro plan" are two facts. A copy may change only its document's title."""
     if first.under and second.under and squeezed(first.under) != squeezed(second.under):
         return False
-    if first.item.path == second.item.path:
+    # Configuration has no title, so its sections always count.
+    if first.item.path == second.item.path or (second.item.kind == "data" and not second.under):
         return first.section == second.section
     titles = [unit.section.rpartition(" > ") for unit in (first, second)]
     return not (titles[0][0] and titles[1][0]) or squeezed(titles[0][2]) == squeezed(titles[1][2])

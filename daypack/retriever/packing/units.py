@@ -1,6 +1,7 @@
 """Chunks cut into the smallest pieces that still make sense: sentences, table rows and statements."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -27,6 +28,7 @@ _TABLE_RULE = re.compile(r"[ \t]*\|[ \t:|]*+-[-: \t|]*\s*\Z")
 _LINE = re.compile(r"^(?=.*\S)", re.MULTILINE)
 _CELL = re.compile(r"[^\t,;|\s][^\t,;|]*")
 _LATER_BRANCH = re.compile(r"\s*(?:else|elif|elsif|except|catch|rescue|finally)\b")
+_NAMING = re.compile(r"""\s*["']?(?:name|title)["']?\s*:""", re.IGNORECASE)
 _BREAKS = ("\n", "; ", "；", "，", ", ", "、", " ")
 
 
@@ -81,6 +83,7 @@ def cut_file(items: Iterable[Ranked]) -> list[list[Unit]]:
             _tie_rows(units)
         if kind == "data" and not units[-1].under:
             tie_blocks(units)
+            _tie_records(units)
     _break_chains([unit for units in chunks for unit in units])
     return chunks
 
@@ -241,6 +244,18 @@ def _break_chains(units: Sequence[Unit]) -> None:
         chain = chain + 1 if unit.needs == (unit.after,) else 0
         if chain > _LONGEST_CHAIN:
             unit.needs, chain = (), 0
+
+
+def _tie_records(units: Sequence[Unit]) -> None:
+    """A lone "{" does not say which record it opens, so it needs the line that names it, or else its first."""
+    fields: dict[Unit, list[Unit]] = defaultdict(list)
+    for unit in units:
+        if unit.needs and unit.needs[-1].text.strip() in ("{", "-"):
+            fields[unit.needs[-1]].append(unit)
+    for opener, lines in fields.items():
+        # The file's outermost braces hold no record.
+        if opener.line > 1:
+            opener.needs = (*opener.needs, next((line for line in lines if _NAMING.match(line.text)), lines[0]))
 
 
 def _tie_rows(units: Sequence[Unit]) -> None:

@@ -115,8 +115,13 @@ def text_offers(chunks: Sequence[Sequence[Unit]], question: Question, standing: 
     found: dict[Unit | None, Found] = {
         unit: question.found_in(unit.text) for units in chunks for unit in units if not unit.original
     }
-    local, general = _Shares.by_rarity_among(found.values()), _Shares(question.rarity, found.values())
     nothing: Found = frozenset()
+    for units in chunks:
+        if units[0].item.kind == "data" and not units[-1].under:
+            # A setting is about whatever the keys above it name.
+            for unit in filter(found.__contains__, units):
+                found[unit] = found[unit].union(*(found.get(other, nothing) for other in unit.needs))
+    local, general = _Shares.by_rarity_among(found.values()), _Shares(question.rarity, found.values())
     for units in chunks:
         lead = max(local[found.get(unit.original or unit, nothing)] for unit in units)
         for index, unit in enumerate(units):
