@@ -164,3 +164,11 @@ def notebook(*cells):
 
 def ipynb(sections):
     return notebook(*({"cell_type": "markdown", "source": "\n\n".join([f"# {h}", *texts])} for h, texts in sections))
+
+
+def edited(data, name, old, new):
+    """An archive with some text replaced in one member."""
+    with zipfile.ZipFile(io.BytesIO(data)) as zipped:
+        members = {member: zipped.read(member) for member in zipped.namelist()}
+    assert old.encode() in members[name]
+    return archive(members | {name: members[name].replace(old.encode(), new.encode())})

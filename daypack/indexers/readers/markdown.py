@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
 from daypack.indexers.headers import column_names, header_rows
+from daypack.indexers.readers import scripts
 from daypack.text.decoding import unix_lines
 from daypack.text.documents import Document, Metadata, Part, Place
 
@@ -23,7 +24,9 @@ _PREAMBLE_ROWS = 20
 
 def clean(text: str) -> str:
     """Text as it reads: ligatures spelled out, accents composed, and nothing that a person cannot see."""
-    text = without_base64(_INVISIBLE.sub("", unix_lines(text))).replace("\xa0", " ")
+    text = scripts.written(without_base64(_INVISIBLE.sub("", unix_lines(text))))
+    # The non-breaking space and hyphen look like the ones that people type.
+    text = text.replace("\xa0", " ").replace("\u2011", "-")
     return unicodedata.normalize("NFC", _LIGATURES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text))
 
 
@@ -41,7 +44,7 @@ def heading(level: int, text: str) -> str:
 
 def paragraph(text: str) -> str:
     """A line such as "# of items" is escaped, or it would become a heading over all that follows."""
-    return _OPENS_A_BLOCK.sub(r"\\", text.strip())
+    return _OPENS_A_BLOCK.sub(r"\\", scripts.written(text).strip())
 
 
 def code(text: str, language: str = "") -> str:

@@ -2,8 +2,6 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from itertools import zip_longest
 from typing import Any
 
 import pptx
@@ -12,12 +10,15 @@ from pptx.opc.constants import RELATIONSHIP_TYPE
 from pptx.oxml import parse_xml
 from pptx.shapes.group import GroupShape
 
-from daypack.indexers.readers import markdown
+from daypack.indexers.readers import charts, markdown, scripts
 from daypack.text.documents import Document, Place
 
 _TITLES = (PP_PLACEHOLDER.TITLE, PP_PLACEHOLDER.CENTER_TITLE, PP_PLACEHOLDER.VERTICAL_TITLE)
 _RUNNING = (PP_PLACEHOLDER.HEADER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.DATE)
-_TEXT_RUN = "{http://schemas.openxmlformats.org/drawingml/2006/main}t"
+_DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
+_ALTERNATIVES = "{http://schemas.openxmlformats.org/markup-compatibility/2006}AlternateContent"
+# How the parts of an equation are written on one line.
+_SHAPES = {"sup": "^({})", "sub": "_({})", "num": "({})", "den": "/({})", "d": "({})", "rad": "√({})"}
 
 
 def extract(data: bytes) -> Document:
@@ -28,23 +29,31 @@ def extract(data: bytes) -> Document:
 
 
 def _slide(slide: Any, number: int) -> str:
+    _choose_alternatives(slide.element)
     title, blocks = "", []
     for shape in _ungrouped(slide.shapes):
         role = shape.placeholder_format.type if shape.is_placeholder else None
         if role in _TITLES and shape.has_text_frame and not title:
-            title = shape.text_frame.text.strip()
+            title = _line(shape.text_frame)
         elif role not in _RUNNING:
             blocks.append(_shape(shape))
     for relation in slide.part.rels.values():
         if relation.reltype == RELATIONSHIP_TYPE.DIAGRAM_DATA and not relation.is_external:
-            blocks.append(
-                "\n".join(f"- {run.text}" for run in parse_xml(relation.target_part.blob).iter(_TEXT_RUN) if run.text)
-            )
+            items = map(_words, parse_xml(relation.target_part.blob).iter(f"{_DRAWING}p"))
+            blocks.append("\n".join(f"- {markdown.one_line(item)}" for item in items if item.strip()))
     if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None and notes.text.strip():
         blocks.append(f"Notes: {_text(notes)}")
     body = markdown.join(blocks)
     # A slide without a title still gets a heading, or it would be filed under the slide before it.
     return markdown.join([markdown.heading(1, title or f"Slide {number}"), body]) if title or body else ""
+
+
+def _choose_alternatives(root: Any) -> None:
+    """PowerPoint saves a shape with an equation twice, as text and as a picture, and python-pptx sees neither."""
+    for alternatives in list(root.iter(_ALTERNATIVES)):
+        for shape in list(next((branch for branch in alternatives if _words(branch).strip()), ())):
+            alternatives.addprevious(shape)
+        alternatives.getparent().remove(alternatives)
 
 
 def _ungrouped(shapes: Iterable[Any]) -> Iterator[Any]:
@@ -56,25 +65,42 @@ def _shape(shape: Any) -> str:
     if shape.has_text_frame:
         return _text(shape.text_frame)
     if getattr(shape, "has_table", False):
-        return markdown.table([[cell.text.strip() for cell in row.cells] for row in shape.table.rows])
+        return markdown.table([[_line(cell.text_frame) for cell in row.cells] for row in shape.table.rows])
     return _chart(shape.chart) if getattr(shape, "has_chart", False) else ""
 
 
 def _text(frame: Any) -> str:
     lines = []
     for paragraph in frame.paragraphs:
-        if text := markdown.one_line(paragraph.text):
+        if text := _paragraph(paragraph):
             level = paragraph.level
             lines.append(f"{'  ' * (level - 1)}- {text}" if level else markdown.paragraph(text))
     return "\n".join(lines)
 
 
+def _words(element: Any) -> str:
+    """The text within an element. python-pptx's own has no strikes, superscripts or equations."""
+    name = str(element.tag).rpartition("}")[2]
+    if name in ("t", "br"):
+        return element.text or "" if name == "t" else " "
+    text = "".join(map(_words, element))
+    style = element.find(f"{_DRAWING}rPr")
+    if style is not None and text.strip():
+        if (rise := style.get("baseline", "")).strip("-0.%"):
+            text = scripts.bracketed(text, scripts.LOWERED if rise.startswith("-") else scripts.RAISED)
+        if style.get("strike") in ("sngStrike", "dblStrike"):
+            return f"~~{text}~~"
+    return _SHAPES.get(name, "{}").format(text) if text else ""
+
+
+def _line(frame: Any) -> str:
+    return markdown.one_line(" ".join(_paragraph(paragraph) for paragraph in frame.paragraphs))
+
+
+def _paragraph(paragraph: Any) -> str:
+    # Struck runs that follow one another are one strike.
+    return markdown.one_line(_words(paragraph._p).replace("~~~~", ""))
+
+
 def _chart(chart: Any) -> str:
-    blocks = [_text(chart.chart_title.text_frame)] if chart.has_title else []
-    # python-pptx does not know every kind of plot. Such a chart gives its title alone.
-    with suppress(ValueError, NotImplementedError):
-        for plot in chart.plots:
-            columns = [["", *map(str, plot.categories)]]
-            columns += [[line.name, *("" if y is None else f"{y:.15g}" for y in line.values)] for line in plot.series]
-            blocks.append(markdown.table(list(zip_longest(*columns, fillvalue=""))))
-    return markdown.join(blocks)
+    return markdown.join([_text(chart.chart_title.text_frame) if chart.has_title else "", *charts.tables(chart)])
