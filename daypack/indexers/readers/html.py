@@ -7,7 +7,7 @@ from functools import partial
 import turbohtml
 from turbohtml import Comment, Element, Node, Text
 
-from daypack.indexers.readers import markdown
+from daypack.indexers.readers import markdown, scripts
 from daypack.text.documents import Readable
 
 _UNREAD = (
@@ -38,6 +38,8 @@ _BLOCKS = frozenset(
     "address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption figure "  # noqa: SIM905
     "footer form header hgroup hr legend main p section summary table td th tr".split()
 )
+_SCRIPTS = {"sup": scripts.RAISED, "sub": scripts.LOWERED}
+_ALIGNED = re.compile(r"vertical-align: ?(su[pb])")
 _WORDS = re.compile(r"\S(?:.*\S)?", re.DOTALL)
 # Browsers allow 1,000, which would let a few bytes of markup fill a row with empty cells.
 _WIDEST_SPAN = 50
@@ -140,6 +142,10 @@ class _Writer:
         elif tag in ("del", "s", "strike") and element.text.strip():
             self._add("~~")
             return [*element.children, partial(self._add, "~~"), close]
+        elif brackets := _script(element):
+            # Not through `_add`, since the brackets are no words.
+            self.pieces.append(brackets[0])
+            return [*element.children, lambda: self.pieces.append(brackets[1]), close]
         elif (tag in _BLOCKS or tag in _HEADINGS) and not self.marker.startswith("#"):
             self._end_block()
             return [*element.children, self._end_block, close]
@@ -157,7 +163,7 @@ class _Writer:
 
     def _end_line(self) -> None:
         if self.span:
-            text = markdown.one_line("".join(self.pieces))
+            text = markdown.one_line(scripts.written("".join(self.pieces)))
             text = self.marker + text if self.marker or self.in_cell else markdown.paragraph(text)
             self.lines.append((text, *self.span))
             self.marker = ""
@@ -229,6 +235,12 @@ class _Writer:
         lines = [] if cell in self.left_out else writer.write(cell)
         self.line = writer.line
         return lines
+
+
+def _script(element: Element) -> tuple[str, str] | None:
+    """Word processors and mail programs often write a styled span for a superscript."""
+    aligned = _ALIGNED.search(element.attr("style") or "") if element.tag == "span" else None
+    return _SCRIPTS.get(aligned[1] if aligned else element.tag)
 
 
 def _holds_data(table: Element) -> bool:

@@ -9,14 +9,14 @@ from collections.abc import Iterable
 import anydoc
 
 from daypack.errors import UnreadableError
-from daypack.indexers.readers import markdown
+from daypack.indexers.readers import markdown, marks
 from daypack.indexers.readers.formats import ENCRYPTED
 from daypack.text.documents import Document
 
 
 def extract(data: bytes) -> Document:
     try:
-        document = anydoc.to_document(data)
+        document = anydoc.to_document(marks.spelled_out(data))
     except anydoc.EncryptedError:
         raise UnreadableError(ENCRYPTED) from None
     except anydoc.ResourceLimitError as error:

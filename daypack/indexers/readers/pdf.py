@@ -12,10 +12,11 @@ import pypdfium2.raw as raw
 from msgspec.structs import replace
 
 from daypack.errors import UnreadableError
-from daypack.indexers.readers import markdown
+from daypack.indexers.readers import markdown, scripts
 from daypack.indexers.readers.formats import ENCRYPTED, SCANS_UNREAD, has_ocr, ocr_deadline, ocr_remedy
 from daypack.indexers.readers.layout import lay_out
 from daypack.indexers.readers.pages import BREAK, Cell, Line, Page
+from daypack.indexers.readers.pdf_scripts import bracket_scripts
 from daypack.text.documents import Document, Place
 
 _LINES = re.compile(f"[^\r\n{BREAK}]+{BREAK}?")
@@ -87,22 +88,26 @@ def _lines(text_page: pdfium.PdfTextPage) -> list[Line]:
     handle, count = text_page.raw, text_page.count_chars()
     # Read one by one, because only then does a character's place in the string give its index on the page.
     text = "".join([chr(min(raw.FPDFText_GetUnicode(handle, index), 0x10FFFF)) for index in range(count)])
+    letters = bracket_scripts(handle, text)
     lines: list[Line] = []
     for found in _LINES.finditer(text):
         if words := [word.span() for word in _WORDS.finditer(text, *found.span())]:
-            line = _line(handle, text, words)
+            line = _line(handle, text, letters, words)
             above = lines[-1] if lines else None
-            # PDFium also ends a line after a superscript.
-            if above and abs(above.y - line.y) < 0.6 * line.size and -1 < line.left - above.right < line.size:
+            # PDFium also ends a line before or after a superscript.
+            size = max(line.size, above.size) if above else line.size
+            if above and abs(above.y - line.y) < 0.6 * size and -1 < line.left - above.right < line.size:
                 end, start = above.cells[-1], line.cells[0]
                 space = " " * (start.left - end.right > 0.15 * line.size)
                 above.cells[-1:] = [Cell(end.text + space + start.text, end.left, start.right), *line.cells[1:]]
             else:
                 lines.append(line)
+    for line in lines if letters != list(text) else ():
+        line.cells[:] = [replace(cell, text=scripts.written(cell.text) or cell.text) for cell in line.cells]
     return lines
 
 
-def _line(handle: object, text: str, words: list[tuple[int, int]]) -> Line:
+def _line(handle: object, text: str, letters: list[str], words: list[tuple[int, int]]) -> Line:
     # The longest word speaks for the line, which may start with a bullet or end with a footnote mark.
     sample = max(words, key=lambda word: word[1] - word[0])[0]
     matrix, box = raw.FS_MATRIX(), raw.FS_RECTF()
@@ -122,10 +127,10 @@ def _line(handle: object, text: str, words: list[tuple[int, int]]) -> Line:
     for word_start, word_end in words:
         first, last = extent(word_start), extent(word_end - 1)
         if end > start and first[0] - right > _CELL_GAP * size and (cells or not _BULLET.fullmatch(text, start, end)):
-            cells.append(Cell(_readable(text[start:end]), left, right))
+            cells.append(Cell(_readable("".join(letters[start:end])), left, right))
             start, left, right = word_start, math.inf, -math.inf
         left, right, end = min(left, first[0], last[0]), max(right, first[1], last[1]), word_end
-    cells.append(Cell(_readable(text[start:end]), left, right))
+    cells.append(Cell(_readable("".join(letters[start:end])), left, right))
     is_bold = all(_is_bold(handle, index) for index in (sample, words[0][0], words[-1][0]))
     if is_bold and len(cells) == 2 and _SECTION_NUMBER.fullmatch(cells[0].text):
         cells = [Cell(f"{cells[0].text} {cells[1].text}", cells[0].left, cells[1].right)]

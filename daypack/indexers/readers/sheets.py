@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from daypack import limits
 from daypack.errors import UnreadableError
-from daypack.indexers.readers import markdown, office
+from daypack.indexers.readers import markdown, marks, office
 from daypack.indexers.readers.formats import ENCRYPTED
 from daypack.text.documents import Document, Place
 
@@ -30,7 +30,7 @@ _Grid = list[list[Any]]
 
 
 def extract(data: bytes) -> Document:
-    sheets = dict(_sheets(data))
+    sheets = dict(_sheets(marks.spelled_out(data)))
     numeric = [name for name, rows in sheets.items() if any(_is_number(value) for row in rows for value in row)]
     is_small = sum(len(row) for rows in sheets.values() for row in rows) <= limits.FORMATTED_CELLS
     shown = _shown(data, list(sheets)) if numeric and is_small else {}
