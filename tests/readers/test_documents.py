@@ -222,3 +222,21 @@ def test_a_header_of_two_rows_names_each_column_in_full(read_file):
     assert read_file("a.xlsx", samples.xlsx({"A": rows})).text == f"# A\n\nCalls\n\n{table}"
     assert read_file("a.docx", samples.docx([], [[str(cell or "") for cell in row] for row in rows[1:]])).text == table
     assert read_file("a.html", page).readable.text == table
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "=?utf-8?q?M=C3=BCller=2C_Hans?= <hans@example.com>",
+        "=?utf-8?q?Hans_=28=22boss=40example=2Ecom?= <hans@example.com>",
+        "=?utf-8?q?Hans_=3Chans=40example=2Ecom=3E?=",
+        "Müller, Hans <hans@example.com>",
+    ],
+)
+def test_a_name_is_not_taken_for_an_address(read_file, written):
+    metadata = read_file("a.eml", f"From: {written}\nTo: {written}\nCc: a@example.com; b@example.com;\n\nHi").metadata
+    assert metadata == {
+        "from": "hans@example.com",
+        "to": ["hans@example.com"],
+        "cc": ["a@example.com", "b@example.com"],
+    }

@@ -3,6 +3,7 @@
 import codecs
 import email
 import email.policy
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from email.message import EmailMessage
@@ -18,6 +19,7 @@ from daypack.text.documents import Document, Metadata
 from daypack.text.kinds import extension_of
 
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")
+_ENCODED = re.compile(r"=\?[^?]*+\?\w\?[^?]*+\?=")
 # Mail that declares ISO-8859-1 is written in its Windows superset, curly quotes and all.
 _SUPERSETS = {"iso-8859-1": "cp1252"}
 # Other attachments are only named: one could be a key or an .env file, which no tool may show.
@@ -32,31 +34,46 @@ def extract(data: bytes) -> Document:
     )
     if message.get_content_type() in ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime"):
         raise UnreadableError("encrypted: save a decrypted copy of the message")
-    headers = _headers(message)
+    written = _headers(message)
+    headers = _decoded(written)
     if sent := getattr(message["Date"], "datetime", None):
         headers["Date"] = sent.isoformat()
-    return assemble_message(headers, markdown.join(_content(message, 0)))
+    return assemble_message(headers, markdown.join(_content(message, 0)), written)
 
 
-def assemble_message(headers: Mapping[str, str], body: str) -> Document:
-    """A message's document. Addresses are filed without their names, so that a filter can match them exactly."""
+def assemble_message(headers: Mapping[str, str], body: str, written: Mapping[str, str] | None = None) -> Document:
+    """A message's document. Addresses are filed without their names, so that a filter can match them exactly.
+
+    They are taken from the headers as `written`, where a comma or bracket in an encoded name is not yet one.
+    """
     subject = markdown.clean(headers.get("Subject", ""))
     metadata: Metadata = {name.lower(): markdown.clean(value) for name, value in headers.items() if value}
     for name in metadata.keys() & {"from", "to", "cc"}:
-        addresses = [address.lower() for _, address in getaddresses([metadata[name]]) if address]
+        # Some mailers encode the address along with the name.
+        header = (written or headers)[name.title()]
+        addresses = _addresses(header if "@" in _ENCODED.sub("", header) else metadata[name])
         metadata[name] = addresses[0] if name == "from" and addresses else addresses
     text = markdown.join([markdown.heading(1, subject), _header_lines(headers), body])
     return markdown.assemble([(None, text)], subject, metadata)
 
 
+def _addresses(header: str) -> list[str]:
+    # Outlook separates with semicolons, and leaves "Smith, Ann" unquoted, which reads as one more address.
+    found = [address.lower() for _, address in getaddresses([markdown.clean(header).replace(";", ",").strip(", ")])]
+    return [address for address in found if "@" in address] or list(filter(None, found))
+
+
 def _headers(message: EmailMessage) -> dict[str, str]:
-    headers = {}
-    for name, value in message.raw_items():
-        if name.title() in _HEADERS:
-            written = markdown.one_line(decode(value.encode(errors="surrogateescape")))
-            # Read as free text, because the address parser drops or raises on what does not conform.
-            headers[name.title()] = str(email.policy.default.header_factory("Subject", written))
-    return headers
+    return {
+        name.title(): markdown.one_line(decode(value.encode(errors="surrogateescape")))
+        for name, value in message.raw_items()
+        if name.title() in _HEADERS
+    }
+
+
+def _decoded(headers: Mapping[str, str]) -> dict[str, str]:
+    # Read as free text, because the address parser drops or raises on what does not conform.
+    return {name: str(email.policy.default.header_factory("Subject", value)) for name, value in headers.items()}
 
 
 def _header_lines(headers: Mapping[str, str]) -> str:
@@ -75,7 +92,7 @@ def _content(part: EmailMessage, depth: int) -> Iterator[str]:
             return
         for child in children:
             if part.get_content_type() == "message/rfc822":
-                yield markdown.join([markdown.heading(2, "Attached message"), _header_lines(_headers(child))])
+                yield markdown.join([markdown.heading(2, "Attached message"), _header_lines(_decoded(_headers(child)))])
             yield from _content(child, depth + 1)
     elif extension_of(name) in _DOCUMENTS:
         yield markdown.join([markdown.heading(2, f"Attachment: {name}"), _attachment(part, extension_of(name))])
