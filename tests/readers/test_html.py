@@ -78,3 +78,10 @@ def test_every_readable_line_comes_from_lines_of_the_file(read_file, pieces):
     document = read_file("soup.html", "".join(pieces))
     assert len(document.readable.origins) == document.readable.text.count("\n")
     assert all(1 <= first <= last <= document.text.count("\n") + 1 for first, last in document.readable.origins)
+
+
+def test_a_card_keeps_its_header_and_footer_and_the_site_does_not():
+    card = "<div><header><h2>{}</h2></header><p>Details</p><footer>Until March</footer></div>".format
+    site = "<div><header>Banner</header><h1>Terms</h1>{}</div><div><footer><h3>About</h3></footer></div>".format
+    for title in ("Refunds", "<a href=/refunds>Refunds</a>"):
+        assert html_to_text(site(card(title))) == "# Terms\n\n## Refunds\n\nDetails\n\nUntil March\n"

@@ -125,3 +125,49 @@ def test_scans_are_named_with_the_remedy(read_file, skip_reason, default_install
     reason = skip_reason("scan.pdf", pdf(scanned("Paid in full")))
     assert reason.startswith("no text") and "unstructured" in reason
     assert read_file("mixed.pdf", pdf(["Typed."], scanned("Signed"))).metadata == {"pages_without_text": [2]}
+
+
+def with_margin_lines(texts, y):
+    def page(text):
+        def draw(canvas):
+            for column, cell in enumerate(text.split("\t")):
+                canvas.drawString(72 + 300 * column, y, cell)
+            canvas.drawString(72, 600, "Crates of parts.")
+
+        return draw
+
+    return pdf(*map(page, texts))
+
+
+@pytest.mark.parametrize(
+    ("line", "numbers", "y"),
+    [
+        ("Invoice {}", range(1041, 1046), 790),
+        ("Invoice {}", range(1041, 1046), 40),
+        ("Harbour Board invoice no.\t{}", range(1041, 1046), 790),
+        ("Week {}", range(1, 6), 790),
+        ("Total due: {} EUR", [120, 120, 340, 120, 99], 80),
+    ],
+)
+def test_a_number_in_the_margin_may_be_content(read_file, line, numbers, y):
+    lines = [line.format(number) for number in numbers]
+    text = read_file("a.pdf", with_margin_lines(lines, y)).text
+    assert [found for found in text.splitlines() if found not in ("", "Crates of parts.")] == [
+        line.replace("\t", " ") for line in lines
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "numbers", "y"),
+    [
+        ("Report, Seite {}", range(41, 46), 790),
+        ("Report | {}", range(1, 6), 790),
+        ("Report {}", range(1, 6), 40),
+        ("Journal of Tides\t{}", range(1041, 1046), 790),
+        ("{}", range(1041, 1046), 40),
+        ("Chapter {}", [1, 1, 1, 2, 2, 2], 790),
+    ],
+)
+def test_a_page_number_in_a_running_line(read_file, line, numbers, y):
+    text = read_file("a.pdf", with_margin_lines(map(line.format, numbers), y)).text
+    assert set(text.splitlines()) == {"", "Crates of parts."}

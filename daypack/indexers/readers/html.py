@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 
 import turbohtml
 from turbohtml import Comment, Element, Node, Text
@@ -33,6 +33,7 @@ _MAYBE_NAVIGATION = "aside, header, " + ", ".join(
     )
 )
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_NOT_A_CARDS_BODY = frozenset({"header", "footer", "script", "style"})
 _LISTS = frozenset({"ul", "ol", "menu"})
 _BLOCKS = frozenset(
     "address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption figure "  # noqa: SIM905
@@ -68,14 +69,29 @@ def read_html(html: str) -> tuple[str, Readable]:
 
 def _left_out(page: Node) -> Iterator[Element]:
     yield from (element for element in page.select(_UNREAD) if element.tag not in ("html", "body"))
+    is_card = cache(_is_card)
     for element in page.select("header, footer"):
-        if not element.closest("article, main, section, blockquote, figure") and not element.select_one("h1"):
+        if element.closest("article, main, section, blockquote, figure") or is_card(element.parent):
+            continue
+        # A site's footer has headings too, over its columns of links.
+        if not element.select_one(", ".join(_HEADINGS) if element.tag == "header" else "h1"):
             yield element
     for element in page.select(_MAYBE_NAVIGATION):
         if element.tag not in ("html", "body", *_HEADINGS) and not element.select_one("h1, main, article"):
-            linked = sum(len("".join(link.text.split())) for link in element.select("a[href]"))
+            # A post's or a card's title is often a link to it.
+            is_own = element.tag == "header" and (element.closest("article, section") or is_card(element.parent))
+            links = element.select("a[href]:not(:is(h2, h3, h4) > *, :has(> :is(h2, h3, h4)))" if is_own else "a[href]")
+            linked = sum(len("".join(link.text.split())) for link in links)
             if 2 * linked > len("".join(element.text.split())):
                 yield element
+
+
+def _is_card(box: Node | None) -> bool:
+    """Whether a header or footer in this element is its own. The site's stand in the body or its wrapper."""
+    if not isinstance(box, Element) or box.tag == "body" or box.select_one("h1, main, article, nav"):
+        return False
+    inside = (child for child in box.children if isinstance(child, Element | Text))
+    return any(child.text.strip() for child in inside if getattr(child, "tag", "") not in _NOT_A_CARDS_BODY)
 
 
 class _Writer:

@@ -1,8 +1,9 @@
 """The lines of printed pages, and which of them are running headers and footers. Lengths are in points, y upward."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -15,6 +16,16 @@ _MARGIN = 0.13
 _NUMBER_MARGIN = 0.2
 # A number that may be the page's: any but one in the middle of a sentence.
 _NUMBER = re.compile(r"(?<!\d)\d{1,6}+(?! [a-z]+ [a-z])")
+_PAGE_WORD = re.compile(
+    r"(?:\b(?:page|pg|pp?|seite|s|p[aá]g(?:ina)?|sid[ae]|sivu|str(?:ona|ana|ánka)?|sayfa|oldal|halaman|trang|sheet|slide"
+    r"|стр(?:аница)?|с|σελίδα|صفحة|עמוד)|第|หน้า|페이지)[.:]? ?$",
+    re.IGNORECASE,
+)
+_PAGE_COUNT = re.compile(r" ?(?:(?:/|of|von|de|sur|di|van|av|из) ?\d{1,4}\W*$|页|頁|ページ|페이지|쪽)")
+_DIVIDER = re.compile(r"[\t|•·]| [-–—/] ")
+_DIGITS = re.compile(r"\d+")
+# An extract or a second volume starts at a later page, but so does a run of invoices.
+_LATEST_START = 3
 _PAGE_NUMBER = re.compile(r"\W*(?:page )?(?:\d{1,4}|[ivx]{1,6})(?: ?(?:/|of) ?\d{1,4})?\W*", re.IGNORECASE)
 
 
@@ -68,14 +79,16 @@ def without_running_lines(pages: Sequence[Page], size: float) -> list[list[Line]
     """Each page's lines, less the blocks in its margins that other pages repeat, page numbers aside."""
     margins = [list(_in_margins(page, size)) for page in pages]
     seen: Counter[tuple[int, str]] = Counter()
-    for index, blocks in enumerate(margins):
-        seen.update({form for block in blocks for line in block for form in _forms(line, index)})
+    for index, (page, blocks) in enumerate(zip(pages, margins, strict=True)):
+        seen.update({form for block in blocks for line in block for form in _forms(line, page, index)})
+    for form in _changing(line for blocks in margins for block in blocks for line in block):
+        del seen[form]
     enough = 2 if len(pages) <= 4 else 3
     kept = []
     for index, (page, blocks) in enumerate(zip(pages, margins, strict=True)):
         running = set()
         for block in blocks:
-            repeated = [line for line in block if any(seen[form] >= enough for form in _forms(line, index))]
+            repeated = [line for line in block if any(seen[form] >= enough for form in _forms(line, page, index))]
             running |= {id(line) for line in repeated if repeated == block or _PAGE_NUMBER.fullmatch(line.text)}
         body = [line for line in page.lines if id(line) not in running]
         # A page's only words are its content, whatever they look like.
@@ -96,11 +109,35 @@ def _in_margins(page: Page, size: float) -> Iterator[list[Line]]:
                 break
 
 
-def _forms(line: Line, page_index: int) -> Iterator[tuple[int, str]]:
-    """The line at its height: as it is, and with each number in turn read as a page number."""
+def _changing(lines: Iterable[Line]) -> Iterator[tuple[int, str]]:
+    """Lines whose figures differ from most pages to the next, as a total does. Those that agree do so by chance."""
+    slots = defaultdict(list)
+    for line in lines:
+        slots[round(line.y / 4), _DIGITS.sub("0", line.text)].append(line.text)
+    for (height, _), texts in slots.items():
+        if 2 * sum(text != following for text, following in pairwise(texts)) >= len(texts):
+            yield from ((height, text) for text in texts)
+
+
+def _forms(line: Line, page: Page, page_index: int) -> Iterator[tuple[int, str]]:
+    """The line at its height: as it is, and with each number that may be the page's read as that."""
     height, text = round(line.y / 4), line.text
     yield height, text
     if _PAGE_NUMBER.fullmatch(text) and not _NUMBER.search(text):
         yield height, "\0"
+    cells = "\t".join(cell.text for cell in line.cells)
     for number in list(_NUMBER.finditer(text))[:8]:
-        yield height, f"{text[: number.start()]}\0{int(number[0]) - page_index}\0{text[number.end() :]}"
+        before, after, start = cells[: number.start()], cells[number.end() :], int(number[0]) - page_index
+        if _PAGE_NUMBER.fullmatch(text) or _numbers_a_page(before, after, start, 2 * line.y < page.top + page.bottom):
+            yield height, f"{text[: number.start()]}\0{start}\0{text[number.end() :]}"
+
+
+def _numbers_a_page(before: str, after: str, start: int, is_footer: bool) -> bool:
+    """Whether a number that rises with the pages from `start` is theirs. That of "Invoice 1041" or "Week 2" is not."""
+    if _PAGE_WORD.search(before[-12:]) or _PAGE_COUNT.match(after):
+        return True
+    is_alone = not (_DIVIDER.split(before)[-1] + _DIVIDER.split(after)[0]).strip(" -–—[]()")
+    if start <= _LATEST_START:
+        return is_alone or is_footer or not before
+    # A journal's running head is a title, where a label is a word or two.
+    return is_alone and len((before + after).split()) > 2 and not before.rstrip().endswith((":", "#", "."))
