@@ -16,7 +16,7 @@ from qdrant_client import models
 from qdrant_client.local.qdrant_local import QdrantLocal
 
 REQUEST_BYTES = 32 * 1024 * 1024
-READS = {"POST points", "POST points/scroll", "POST points/query/batch"}
+READS = {"POST points", "POST points/scroll", "POST points/count", "POST points/query/batch"}
 
 
 class Refusal(Exception):
@@ -124,6 +124,8 @@ class Server:
                     name, asked.filter, asked.limit, offset=asked.offset, with_payload=asked.with_payload
                 )
                 return {"points": page[0], "next_page_offset": page[1]}
+            case "POST points/count":
+                return engine.count(name)
             case "POST points/query/batch":
                 searches = models.QueryRequestBatch(**body).searches
                 return engine.query_batch_points(name, [s.model_copy(update={"params": None}) for s in searches])

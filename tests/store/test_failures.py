@@ -224,6 +224,19 @@ def test_another_embedder_or_format_is_an_error_and_nothing_is_deleted(server, c
     assert server.contents() == "[]"
 
 
+@pytest.mark.parametrize("part", ["chunks", "files"])
+def test_a_collection_that_lost_its_points_is_an_error_until_it_is_dropped(server, connect, name, part):
+    connect(server.url).write([entry("a", "text")], [], [])
+    collection = f"daypack-{name}-{part}"
+    server.engine.delete(collection, [point.id for point in server.engine.scroll(collection)[0]])
+    store = connect(server.url)
+    with pytest.raises(InputError, match=f"lost a part.*daypack drop {name}"):
+        store.catalog()
+    store.reset()
+    store.write([entry("a", "text")], [], [])
+    assert texts(store) == {"a": ["text"]}
+
+
 def test_shards_and_replicas_are_settings(server, connect, monkeypatch):
     monkeypatch.setenv("DAYPACK_STORE_SHARDS", "6")
     monkeypatch.setenv("DAYPACK_STORE_REPLICAS", "3")

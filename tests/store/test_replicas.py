@@ -118,7 +118,7 @@ def test_grep_on_a_replica_stops_at_its_bound_and_says_how_to_go_on(server, mach
         pages.append(replica.call("grep", pages[-1].next))
     assert len(pages) > 2 and pages[0].notes == ["this store scans 100 bytes a call"]
     assert [match.path for page in pages for match in page.matches] == sorted(NOTES)
-    assert sum(collection.endswith("chunks") for _, collection, *_ in server.requests) <= 2
+    assert [request[:2] for request in server.requests].count(("POST points", f"daypack-{name}-chunks")) in (1, 2)
 
 
 def test_shards_of_separate_copies_make_one_corpus(qdrant, machine, make_folder, name, settle):

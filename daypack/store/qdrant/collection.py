@@ -52,6 +52,11 @@ class Collection:
                 found |= {str(p.id): p.payload or {} for p in client.retrieve(self.name, some, timeout=timeout)}
         return found
 
+    def holds_at_least(self, points: int) -> bool:
+        # The estimate is immediate, and an exact count reads every point.
+        with self.connection.client() as client:
+            return any(client.count(self.name, exact=exact).count >= points for exact in (False, True))
+
     def scroll(self, where: models.Filter | None, fields: Sequence[str] = ()) -> Iterator[tuple[str, Payload]]:
         offset = None
         while True:

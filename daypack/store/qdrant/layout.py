@@ -131,6 +131,10 @@ class Layout:
     def absent(self) -> NotFoundError:
         return NotFoundError(f"Qdrant has no corpus {self.name!r}; `daypack index SOURCE --name {self.name}` makes it")
 
+    def incomplete(self) -> InputError:
+        remedy = f"restore its three collections from one moment, or `daypack drop {self.name}` and index it again"
+        return InputError(f"Qdrant has lost a part of {self.name!r}; {remedy}")
+
     def taken(self) -> InputError:
         return InputError(
             f"{self.name!r} in Qdrant is from another source, or other include, exclude or allow options; choose "

@@ -49,7 +49,7 @@ class QdrantStore:
         self._writer = Writer(self._layout, self._mirror, origin) if origin else None
         self._counted: tuple[Catalog, int, dict[str, int]] | None = None
         self._filtered: tuple[Set[int], list[models.Filter | None]] | None = None
-        self._closed = self._greeted = False
+        self._closed = self._greeted = self._whole = False
 
     def _head(self, force: bool = False) -> Head | None:
         self._mirror.sync(force)
@@ -84,7 +84,22 @@ class QdrantStore:
 
     def catalog(self) -> Catalog:
         self._head()
+        if not self._whole:
+            self._check_whole()
         return self._mirror.catalog
+
+    def _check_whole(self) -> None:
+        """Collections that were restored or lost apart would answer that nothing matches, with full coverage."""
+        catalog = self._mirror.catalog
+        chunks = sum(record.chunks for record in catalog.by_id.values())
+        files = sum(record.chunks > 0 for record in catalog.by_id.values())
+        layout = self._layout
+        self._whole = not chunks or (layout.chunks.holds_at_least(chunks) and layout.files.holds_at_least(files))
+        if not self._whole:
+            # A writer changes the catalog before it deletes any point.
+            self._head(force=True)
+            if self._mirror.catalog is catalog:
+                raise layout.incomplete()
 
     def listed(self) -> int:
         """How many files the source had when it was last written from."""
