@@ -11,6 +11,7 @@ from msgspec import DecodeError, Struct, json
 from daypack.disk import write_atomically
 from daypack.errors import InputError
 from daypack.indexers.sources.source import Policy, Source
+from daypack.text.decoding import json_text
 
 # In an index's folder: where its source is, and by its time stamp, when it was last opened.
 SOURCE_FILE = "source"
@@ -41,8 +42,8 @@ def note_use(index: Path, source: Source) -> None:
 def saved_choices(source: Source, home: Path) -> Choices:
     path = _path(source, home)
     try:
-        return json.decode(path.read_bytes(), type=Choices) if path.is_file() else Choices()
-    except DecodeError as error:
+        return json.decode(json_text(path.read_bytes()), type=Choices) if path.is_file() else Choices()
+    except (DecodeError, UnicodeError) as error:
         raise InputError(f"the saved choices in {path} are damaged ({error}); mend or delete that file") from None
 
 

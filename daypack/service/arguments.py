@@ -9,25 +9,32 @@ import msgspec
 from daypack import limits
 from daypack.errors import InputError, RefusedError
 from daypack.settings import DEFAULT_TOKENIZER, Settings
+from daypack.text.decoding import json_text
 
 # Any other name is a path, a download or a paid provider.
 OFFLINE_TOKENIZERS = (DEFAULT_TOKENIZER, "claude")
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+# Its group is an escaped surrogate without its partner, as slicing an emoji in JavaScript leaves one.
+_ESCAPES = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.IGNORECASE)
 
 
 def decoded(data: str | bytes | bytearray, kind: Any, what: str, remedy: str) -> Any:
     """JSON as the type `kind`."""
     try:
+        data = data if isinstance(data, str) else json_text(data)
         return msgspec.json.decode(data, type=kind)
     except RecursionError:
         raise InputError(f"{what} nests more than {limits.NESTING} levels deep; flatten it") from None
     except (msgspec.DecodeError, UnicodeError) as error:
+        # msgspec may call that a truncated text.
+        if isinstance(data, str) and (half := next(filter(None, _ESCAPES.findall(data)), None)):
+            raise InputError(f"{what} holds half of a character (\\{half}); cut text between characters") from None
         raise InputError(f"cannot read {what} ({error}); {remedy}") from None
 
 
 def json_object(data: str | bytes | bytearray, what: str) -> dict[str, Any]:
-    found: dict[str, Any] = decoded(data, dict[str, Any], what, "give one JSON object in UTF-8")
+    found: dict[str, Any] = decoded(data, dict[str, Any], what, "give one JSON object")
     return found
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from msgspec import Struct
 
 from daypack import limits
-from daypack.errors import LimitError, NotFoundError, RefusedError, UnavailableError
+from daypack.errors import LimitError, NotFoundError, RefusedError, UnavailableError, UnreadableError
 from daypack.indexers import erasing
 from daypack.indexers.sources.paths import clean_path, missing
 from daypack.indexers.sources.uploads import Header, Uploads
@@ -27,6 +27,8 @@ class Kept(Struct, frozen=True, kw_only=True, omit_defaults=True):
     text: str | None = None
     chunks: tuple[str, ...] | None = None
     base64: bytes | None = None
+    # Its content was asked for, and storage no longer has it whole.
+    damaged: bool = False
 
 
 class KeptPage(Struct, frozen=True):
@@ -83,9 +85,11 @@ class Documents:
             if len(found) == limits.BATCH_DOCUMENTS or size >= limits.CALL_BYTES:
                 return KeptPage(found, path)
             with suppress(NotFoundError):
-                header, raw = self.source.stored(path) if content else (self.source.header(path), None)
+                header, raw = self.source.header(path), None
+                with suppress(UnreadableError):
+                    header, raw = self.source.stored(path) if content else (header, None)
                 if header and (header.stamp == visible[path] or not self.context.scoped):
-                    found.append(_kept(header, raw))
+                    found.append(_kept(header, raw, damaged=content and raw is None))
                     size += header.size * content
         return KeptPage(found, None)
 
@@ -135,7 +139,7 @@ class Documents:
         return deletion
 
 
-def _kept(header: Header, raw: Raw | None) -> Kept:
+def _kept(header: Header, raw: Raw | None, damaged: bool) -> Kept:
     return Kept(
         path=header.path,
         size=header.size,
@@ -145,4 +149,5 @@ def _kept(header: Header, raw: Raw | None) -> Kept:
         text=raw.data.decode() if raw and raw.is_text and raw.chunks is None else None,
         chunks=raw.chunks if raw else None,
         base64=raw.data if raw and not raw.is_text else None,
+        damaged=damaged,
     )

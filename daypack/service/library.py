@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from daypack import limits
 from daypack.corpus import Corpus
 from daypack.disk import sync_folder
-from daypack.errors import LimitError, NotFoundError
+from daypack.errors import LimitError, NotFoundError, UnavailableError
 from daypack.indexers import erasing
 from daypack.indexers.contexts.cache import ContextCache
 from daypack.indexers.sources.uploads import Uploads
@@ -36,7 +36,11 @@ class Library:
         self._file = RecordFile(self._root / "corpora.json", _Names)
 
     def _names(self) -> _Names:
-        return self._file.read() or _Names()
+        # Read again, since the first corpus may have been made and filled meanwhile.
+        if (names := self._file.read()) is None and any(self._root.glob("*/*.doc")) and not self._file.read():
+            remedy = "restore it, or move `uploads` away to start afresh"
+            raise UnavailableError(f"DAYPACK_HOME has uploads, but no uploads/corpora.json to name them; {remedy}")
+        return names or _Names()
 
     def folders(self) -> Mapping[str, str]:
         return self._names().corpora
@@ -50,7 +54,7 @@ class Library:
         """False where it was there already."""
         check_name(name, "corpus")
         with self._file.editing() as names:
-            if name in names.corpora:
+            if name in self.folders():
                 return False
             if len(names.corpora) >= limits.CORPORA:
                 raise LimitError(f"the server holds at most {limits.CORPORA} uploaded corpora; delete one")

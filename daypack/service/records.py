@@ -9,6 +9,7 @@ from msgspec import DecodeError, Struct, json
 
 from daypack.disk import locked, write_atomically
 from daypack.errors import UnavailableError
+from daypack.text.decoding import json_text
 
 
 class Versioned(Struct, frozen=True, kw_only=True):
@@ -31,9 +32,10 @@ class RecordFile(Generic[Record]):
             return None
         if last is None or last[0] != data:
             try:
-                if json.decode(data, type=Versioned) != Versioned():
+                text = json_text(data)
+                if json.decode(text, type=Versioned) != Versioned():
                     raise UnavailableError(f"{self._path.name} was written by a newer Daypack; upgrade this one")
-                last = self._last = data, json.decode(data, type=self._kind)
+                last = self._last = data, json.decode(text, type=self._kind)
             except (DecodeError, UnicodeError):
                 raise UnavailableError(f"{self._path.name} in DAYPACK_HOME is damaged; restore it") from None
         return last[1]

@@ -30,6 +30,11 @@ def decode(data: bytes) -> str:
     return unix_lines(text)
 
 
+def json_text(data: bytes | bytearray) -> str:
+    """JSON is always some form of Unicode, so nothing is guessed or replaced: other bytes raise UnicodeError."""
+    return data.decode(detect_encoding(data))
+
+
 def _is_binary(data: bytes, codec: str) -> bool:
     # Incremental, since a sample may end in mid-letter.
     sample = codecs.getincrementaldecoder(codec)("replace").decode(data[:_SAMPLE_BYTES])

@@ -135,7 +135,7 @@ def _skipped(listing: Listing, top: str) -> list[Entry]:
     return [
         Entry(path=path, tokens=0, skipped=reason)
         for path, reason in listing.skipped.items()
-        if path.startswith(top) and path != top and reason not in (SECRET, PRIVATE_KEY)
+        if path.startswith(top) and path != top and path not in listing.stamps and reason not in (SECRET, PRIVATE_KEY)
     ]
 
 

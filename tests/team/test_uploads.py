@@ -202,6 +202,42 @@ def test_newer_or_damaged_data_is_reported_and_left_alone(home):
         library.create("another")
 
 
+def test_uploads_without_their_list_of_names_are_not_passed_over(home):
+    shutil.copytree(FORMAT_1, home, dirs_exist_ok=True)
+    (home / "uploads/corpora.json").unlink()
+    for call in (Library.folders, lambda library: library.create("handbook")):
+        with pytest.raises(UnavailableError, match="restore it"):
+            call(Library(Settings.load()))
+    assert not (home / "uploads/corpora.json").exists()
+
+
+@pytest.mark.parametrize("ending", [b"", b"zz"])
+def test_an_upload_damaged_after_indexing_is_named_and_the_rest_can_be_fetched(corpus, holders, ending):
+    corpus.put({"a.md": f"only in {corpus.name}!!", "b.md": "whole"})
+    (file,) = (name for name in holders(corpus.client.home, f"only in {corpus.name}") if name.endswith(".doc"))
+    (corpus.client.home / file).write_bytes((corpus.client.home / file).read_bytes()[:-2] + ending)
+    page = corpus.send("GET", "/documents?content=true").json()["documents"]
+    assert [(each.get("damaged"), each.get("text")) for each in page] == [(True, None), (None, "whole")]
+    assert [each["path"] for each in corpus.call("status").json()["skipped"]] == ["a.md"]
+    corpus.put({"a.md": "mended"})
+    assert corpus.call("status").json()["skipped"] == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_json_as_windows_saves_it_is_read(corpus, home, encoding):
+    body = json.dumps({"path": "a.md", "text": "Größe"}, ensure_ascii=False).encode(encoding)
+    assert corpus.send("POST", "/documents", content=body).is_success
+    assert corpus.found("Größe") == {"a.md"}
+    shutil.copytree(FORMAT_1, home, dirs_exist_ok=True)
+    (names := home / "uploads/corpora.json").write_text(names.read_text(), encoding)
+    assert "handbook" in Library(Settings.load()).folders()
+
+
+def test_half_of_a_character_is_named(corpus):
+    answer = corpus.send("POST", "/documents", content=rb'{"path": "a.md", "text": "\ud83d\ude00 cut \ud83d"}')
+    assert answer.status_code == 400 and "half of a character" in answer.text
+
+
 FILE = ("files", ("a.md", b"new"))
 
 

@@ -72,6 +72,8 @@ class Uploads:
         self._seen: _Change | None = None
         # File name to the file's own stamp, then the document's path and stamp. A damaged one has no stamp.
         self._known: dict[str, tuple[str, str, str]] = {}
+        # The same names, to the paths of those whose content is damaged. An index that has their text keeps it.
+        self._torn: dict[str, str] = {}
         self._listing = Listing({}, {})
 
     def listing(self) -> Listing:
@@ -87,7 +89,8 @@ class Uploads:
             self._look_at(names)
             self._seen = change
             stamps = {path: stamp for _, path, stamp in self._known.values() if stamp}
-            listing = Listing(stamps, {path: _DAMAGED for _, path, stamp in self._known.values() if not stamp})
+            damaged = [*(path for _, path, stamp in self._known.values() if not stamp), *self._torn.values()]
+            listing = Listing(stamps, dict.fromkeys(damaged, _DAMAGED))
             if listing != self._listing:
                 self._listing = listing
             return self._listing
@@ -96,12 +99,16 @@ class Uploads:
         for name in names:
             try:
                 with open(self.folder / name, "rb") as file:
-                    version = settled_stamp(os.fstat(file.fileno()))
-                    if self._known.get(name, ("",))[0] != version:
+                    stat = os.fstat(file.fileno())
+                    if self._known.get(name, ("",))[0] != (version := settled_stamp(stat)):
                         header = _header(file.readline())
                         self._known[name] = (version, header.path, header.stamp) if header else (version, name, "")
+                        self._torn.pop(name, None)
+                        if header and file.tell() + header.size != stat.st_size:
+                            self._torn[name] = header.path
             except FileNotFoundError:
                 self._known.pop(name, None)
+                self._torn.pop(name, None)
 
     def _change(self) -> _Change | None:
         try:
@@ -129,6 +136,8 @@ class Uploads:
         except FileNotFoundError:
             raise missing(path) from None
         if header is None or hashlib.sha256(data).hexdigest() != header.sha256:
+            with self._lock:
+                self._torn[self._file(path).name], self._seen = path, None
             raise UnreadableError(_DAMAGED)
         raw = Raw(path=path, data=data, modified=header.modified, metadata=header.metadata, is_text=header.is_text)
         if header.chunks is not None:
