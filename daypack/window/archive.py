@@ -6,6 +6,7 @@ from pathlib import Path
 
 from daypack.disk import write_atomically
 from daypack.errors import UnavailableError
+from daypack.window.escapes import escaped_strings
 
 
 class Archive:
@@ -23,6 +24,8 @@ class Archive:
 
     def keep(self, kind: str, text: str) -> str:
         path = self.path(kind, text)
+        if strings := escaped_strings(text):
+            text = "\n\n".join([text, "[The escaped strings above, decoded]", *strings])
         # A NUL would make a corpus skip the file as binary.
         self.write(path.removeprefix(self.prefix), text.replace("\0", "\ufffd"))
         return path

@@ -2,6 +2,8 @@
 
 import re
 
+from daypack.window.escapes import LEVELS, strings_in, unescaped
+
 # Each pattern starts only at the start of a run, so that matching stays linear in the text.
 _IDENTIFIER = re.compile(
     r"""
@@ -26,26 +28,39 @@ _FAILURE = re.compile(
 # A colour's code ends in a letter, which would join the word after it.
 _COLOUR = re.compile(r"\x1b\[[0-9;]*+m")
 _HINT = re.compile(
-    r"rror|ERR|xception|FA[IT]|atal|ailed|CRIT|ritical|PANIC|anic|fault|denied|found|No such|\bE[A-Z]{4}"
+    r"rror|ERR|xception|FA[IT]|atal|ailed|CRIT|ritical|PANIC|anic|fault|denied|found|No such"
+    r"|E(?:NOENT|ACCES|PERM|CONN|TIME|ADDR)"
 )
 _LONGEST = 300
 
 
 def identifiers(text: str) -> list[str]:
-    found = (match[0].rstrip(".,;:") for match in _IDENTIFIER.finditer(text))
+    found = (match[0].rstrip(".,;:") for match in _IDENTIFIER.finditer(_COLOUR.sub("", unescaped(text))))
     # "and/or" is not a path.
     return [item for item in found if len(item) <= _LONGEST and not re.fullmatch(r"[A-Za-z]+/[A-Za-z]+", item)]
 
 
 def is_failure(line: str) -> bool:
-    return bool(_HINT.search(line) and _FAILURE.search(_COLOUR.sub("", line)))
+    return bool(_failing_lines(line))
 
 
 def failures(text: str, failed: bool = False) -> list[str]:
     """The lines that report errors. Of a result that is known to have `failed`, at least the first line."""
-    lines = [line.strip() for line in _COLOUR.sub("", text).split("\n")]
-    found = [line for line in lines if is_failure(line)] or ([line for line in lines if line][:1] if failed else [])
-    return [_around_failure(line) for line in found]
+    found = _failing_lines(text)
+    if failed and not found:
+        found = _COLOUR.sub("", unescaped(text)).strip().splitlines()[:1]
+    return [_around_failure(line.strip()) for line in found]
+
+
+def _failing_lines(text: str, levels: int = LEVELS) -> list[str]:
+    found = []
+    for line in filter(_HINT.search, text.split("\n")):
+        line = _COLOUR.sub("", line).strip()
+        # One word, such as a status of FAILED, says less than the record that it is in.
+        strings = [string for string in strings_in(line) if " " in string] if levels else []
+        inner = strings and _failing_lines("\n".join(strings), levels - 1)
+        found += inner or [line] * bool(_FAILURE.search(line))
+    return found
 
 
 def _around_failure(line: str) -> str:

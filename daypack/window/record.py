@@ -149,7 +149,7 @@ def _clues(span: list[Block]) -> list[str]:
             first += failures(entries) + identifiers(entries) + _entries(block.text, "Errors")
             rest += _entries(block.text, "Also in the transcript, word for word")
         elif block.kind == "call":
-            rest += identifiers(block.text.replace("\\n", " "))
+            rest += identifiers(block.text)
         elif block.kind in ("text", "document"):
             (first if block.kind == "text" else rest).extend(failures(block.text) + identifiers(block.text))
     return list(dict.fromkeys(first + rest))

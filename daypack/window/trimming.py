@@ -23,6 +23,7 @@ from daypack.text.sentences import sentence_spans
 from daypack.text.terms import FILLER, terms, words
 from daypack.window.bodies import as_json, plain
 from daypack.window.clues import is_failure
+from daypack.window.escapes import unescaped
 
 Form = Literal["json", "table", "page", "text"]
 Fits = Callable[[str], bool]
@@ -118,7 +119,7 @@ def _relevance(texts: Sequence[str], wanted: set[str]) -> list[float]:
     """The query's terms in each text, each weighted by how few of the texts have it."""
     if not wanted:
         return [0.0] * len(texts)
-    matched = [wanted.intersection(terms(text)) for text in texts]
+    matched = [wanted.intersection(terms(unescaped(text))) for text in texts]
     spread = Counter(term for found in matched for term in found)
     return [math.fsum(math.log(len(texts) / spread[term]) for term in found) for found in matched]
 
