@@ -48,6 +48,8 @@ class Block(Struct, kw_only=True):
 
     # Set by the view.
     message: int = -1
+    # How many results come before it in its message.
+    place: int = 0
     tokens: int = 0
     call: "Block | None" = None
 

@@ -23,8 +23,7 @@ class Plan(Struct, frozen=True):
     span: list[Block]
 
     def applied(self, view: View, record: str) -> View:
-        middle = [view.shape.user_message([record]), *(view.messages[index] for index in self.kept)]
-        return view.with_messages(view.messages[: self.start] + middle + view.messages[self.end :])
+        return view.rearranged([*range(self.start), record, *self.kept, *range(self.end, len(view.messages))])
 
 
 def cuts(view: View) -> list[int]:

@@ -1,21 +1,21 @@
 """The edits that a window has made.
 
-With them, a caller may pass the whole untouched history on every turn: the edited form of the longest known prefix is
-put back, so nothing is summarised twice, and thinking that the model wrote on top of that form stays valid.
+With them, a caller may pass the whole untouched history on every turn: the edits to the longest known prefix are made
+again, so nothing is summarised twice, and thinking that the model wrote on top of the edited form stays valid.
+
+Messages are never kept. A key leaves out thinking, signatures and unknown fields, which must be the present caller's.
 """
 
 import hashlib
 import threading
 from collections import OrderedDict
-from itertools import chain, repeat
-from typing import Any
 
 import msgspec
 
 from daypack import limits
 from daypack.window.archive import Archive
-from daypack.window.bodies import Json, as_json, plain, unmarked
-from daypack.window.view import View
+from daypack.window.bodies import as_json
+from daypack.window.view import Origin, View
 
 _EDIT_BYTES_KEPT = 128 * limits.MB
 _FOLDER = ".summaries"
@@ -26,8 +26,8 @@ class Ledger:
 
     def __init__(self, archive: Archive | None = None) -> None:
         self._archive = archive
-        # Messages and their size, the least recently used first.
-        self._edits: OrderedDict[str, tuple[list[Json], int]] = OrderedDict()
+        # Edits and their size, the least recently used first.
+        self._edits: OrderedDict[str, tuple[list[Origin], int]] = OrderedDict()
         self._edit_bytes = 0
         self._lock = threading.Lock()
 
@@ -36,22 +36,18 @@ class Ledger:
         saved = {path.stem: path for path in folder.glob("*.json")} if folder else {}
         if not saved and not self._edits:
             return given
-        for length in range(len(given.messages), 0, -1):
-            key = _key(given, length, policy)
+        for length, key in reversed([*enumerate(_keys(given, policy), 1)]):
             with self._lock:
-                messages, _ = self._edits.get(key, (None, 0))
-                if messages is not None:
+                origins, _ = self._edits.get(key, (None, 0))
+                if origins is not None:
                     self._edits.move_to_end(key)
-            if messages is None and key in saved:
+            if origins is None and key in saved:
                 try:
-                    messages = msgspec.json.decode(saved[key].read_bytes(), type=list[Json])
+                    origins = msgspec.json.decode(saved[key].read_bytes(), type=list[Origin])
                 except (OSError, msgspec.DecodeError):
                     continue
-            if messages is not None:
-                # Where a message is unchanged, take the caller's: its breakpoints may have moved.
-                pairs = zip(reversed(messages), chain(reversed(given.messages[:length]), repeat(None)), strict=False)
-                known: list[Any] = [theirs if unmarked(theirs) == ours else plain(ours) for ours, theirs in pairs]
-                return given.with_messages(known[::-1] + given.messages[length:])
+            if origins is not None:
+                return _replayed(given, origins + given.origins[length:])
         return given
 
     def remember(self, given: View, edited: View, policy: str, paid: bool = False) -> None:
@@ -59,14 +55,13 @@ class Ledger:
         # What follows the last reply may not come again as it is: a retrieved block, a reminder, a question reworded.
         length = max((block.message + 1 for block in given.history if block.role == "assistant"), default=0)
         end = len(edited.messages) - (len(given.messages) - length)
-        if not length or edited.messages[end:] != given.messages[length:]:
+        if not length or edited.origins[end:] != given.origins[length:]:
             length, end = len(given.messages), len(edited.messages)
-        key = _key(given, length, policy)
-        messages = plain(unmarked(edited.messages[:end]))
-        written = as_json(messages)
+        key, origins = _keys(given, policy)[length - 1], edited.origins[:end]
+        written = as_json(origins)
         with self._lock:
             self._edit_bytes += len(written) - self._edits.pop(key, (None, 0))[1]
-            self._edits[key] = messages, len(written)
+            self._edits[key] = origins, len(written)
             while self._edit_bytes > _EDIT_BYTES_KEPT:
                 self._edit_bytes -= self._edits.popitem(last=False)[1][1]
         if paid and self._archive:
@@ -74,5 +69,22 @@ class Ledger:
             self._archive.write(f"{_FOLDER}/{key}.json", written)
 
 
-def _key(view: View, length: int, policy: str) -> str:
-    return hashlib.sha256(view.digests[length] + f"{length} {view.facts.window} {policy}".encode()).hexdigest()
+def _replayed(given: View, origins: list[Origin]) -> View:
+    view = given.rearranged([origin.source for origin in origins])
+    results, removed = [], []
+    for block in view.history:
+        origin = origins[block.message]
+        if block.kind == "result" and block.place in origin.results:
+            results.append((block, origin.results[block.place]))
+        elif block.kind == "thinking" and origin.thinking_removed and not block.fixed:
+            removed.append(block)
+    return view.edited(results, removed)
+
+
+def _keys(view: View, policy: str) -> list[str]:
+    """A key for the first message, the first two, and so on. Edits go by index, so it covers where each one ends."""
+    running, keys = hashlib.sha256(f"{view.facts.window} {policy}".encode()), []
+    for digest in view.digests[1:]:
+        running.update(digest)
+        keys.append(running.hexdigest())
+    return keys

@@ -3,10 +3,12 @@
 import functools
 import hashlib
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Annotated, Any
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from daypack.errors import DaypackError, InputError
 from daypack.models.tokens import TokenCounter, load_counter
@@ -26,17 +28,32 @@ _COUNTS_KEPT = 200_000
 _counts: dict[tuple[str, int, int], int] = {}
 
 
+class Origin(Struct, frozen=True, omit_defaults=True):
+    """How a message was made from the request as it was given. It holds only text that was written here."""
+
+    # The index of a given message, or the text of a record.
+    source: Annotated[int, msgspec.Meta(ge=0)] | str
+    # The new text of results, by their `place`.
+    results: dict[int, str] = {}
+    thinking_removed: bool = False
+
+
 class View:
     """Never changed: each edit gives a new view, which shares what the edit left alone."""
 
-    def __init__(self, request: Json, shape: Shape, facts: Facts, counter: TokenCounter) -> None:
+    def __init__(
+        self, request: Json, shape: Shape, facts: Facts, counter: TokenCounter, origins: list[Origin] | None = None
+    ) -> None:
         self.request, self.shape, self.facts, self.counter = request, shape, facts, counter
         self.messages: list[Json] = request[shape.history]
+        self.origins = origins or [Origin(index) for index in range(len(self.messages))]
         self.stable = [*self._tools(), *shape.system(request)]
         self.history: list[Block] = []
         for index, message in enumerate(self.messages):
+            place = 0
             for block in shape.blocks(message, (shape.history, index)):
-                block.message = index
+                block.message, block.place = index, place
+                place += block.kind == "result"
                 self.history.append(block)
         self.blocks = self.stable + self.history
         self._pair()
@@ -61,7 +78,7 @@ class View:
                 raise TypeError(f"`{form.history}` is not a list")
             model = str(body.get("model") or "")[:200]
             facts = model_facts(model)
-            facts = msgspec.structs.replace(facts, window=window) if window else facts
+            facts = replace(facts, window=window) if window else facts
             is_claude = form.name == "anthropic" or "claude" in model
             return cls(body, form, facts, load_counter(tokenizer or ("claude" if is_claude else "o200k_base")))
         except DaypackError:
@@ -72,19 +89,27 @@ class View:
             raise InputError(f"this is not a valid {name} request ({cause}); correct it or name its shape") from None
 
     def with_request(self, request: Json) -> "View":
-        return self if request is self.request else View(request, self.shape, self.facts, self.counter)
+        """The same history under other stable layers."""
+        return self if request is self.request else View(request, self.shape, self.facts, self.counter, self.origins)
 
-    def with_messages(self, messages: list[Json]) -> "View":
-        return self.with_request({**self.request, self.shape.history: messages})
+    def rearranged(self, sources: Sequence[int | str]) -> "View":
+        """A history of the messages at these indexes, in which a string is a new message of the user's."""
+        if sources == list(range(len(self.messages))):
+            return self
+        messages = [self.messages[at] if isinstance(at, int) else self.shape.user_message([at]) for at in sources]
+        return self._with(messages, [self.origins[at] if isinstance(at, int) else Origin(at) for at in sources])
 
     def edited(self, results: Iterable[tuple[Block, str]] = (), removed: Iterable[Block] = ()) -> "View":
-        """Give results new text, and remove blocks. A message left with nothing goes too."""
-        messages = self.messages.copy()
+        """Give results new text, and remove thinking. A message left with nothing goes too."""
+        messages, origins = self.messages.copy(), self.origins.copy()
         for block, text in results:
             node = self.shape.with_result(block, text)
             messages[block.message] = put(messages[block.message], block.route[2:], node)
+            origin = origins[block.message]
+            origins[block.message] = replace(origin, results={**origin.results, block.place: text})
         emptied = set()
         for block in sorted(removed, key=lambda block: block.route, reverse=True):
+            origins[block.message] = replace(origins[block.message], thinking_removed=True)
             # A lone part, given without a list around it.
             if len(block.route) == 3:
                 emptied.add(block.message)
@@ -95,9 +120,10 @@ class View:
             messages[block.message] = {**messages[block.message], field: parts}
             if not parts:
                 emptied.add(block.message)
-        if messages == self.messages:
+        if not emptied and messages == self.messages:
             return self
-        return self.with_messages([message for index, message in enumerate(messages) if index not in emptied])
+        left = [index for index in range(len(messages)) if index not in emptied]
+        return self._with([messages[index] for index in left], [origins[index] for index in left])
 
     def count(self, text: str) -> int:
         key = (self.counter.name, len(text), hash(text))
@@ -132,6 +158,9 @@ class View:
     @functools.cached_property
     def stable_digest(self) -> bytes:
         return hashlib.sha256(as_json([b.identity() for b in self.stable if not b.deferred]).encode()).digest()
+
+    def _with(self, messages: list[Json], origins: list[Origin]) -> "View":
+        return View({**self.request, self.shape.history: messages}, self.shape, self.facts, self.counter, origins)
 
     def _tools(self) -> Iterator[Block]:
         for route, tools in self.shape.tool_lists(self.request):

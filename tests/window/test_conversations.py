@@ -415,3 +415,32 @@ def test_thinking_that_is_a_lone_part_goes_with_its_message():
     request["contents"][1]["parts"] = request["contents"][1]["parts"][0]
     cleared = Window(trigger=0, keep_thinking=1).clear(request)
     assert cleared["contents"][1] == request["contents"][2] and json.dumps(cleared).count("Let me look") == 1
+
+
+def as_another_caller(request):
+    """The same words, with other thinking, signatures and fields."""
+    written = json.dumps(request)
+    for old, new in {"Let me look.": "Hm.", "c2lnbmVk": "b3RoZXI=", "x" * 90: "y" * 90, '"secret": 1, ': ""}.items():
+        written = written.replace(old, new)
+    return json.loads(written)
+
+
+@every_shape
+@pytest.mark.parametrize("action", ["fit", "compact"])
+@pytest.mark.parametrize("same_process", [True, False])
+def test_a_remembered_edit_is_made_to_the_present_callers_messages(shape, action, same_process, tmp_path):
+    request = conversation(shape, 8, 300, 2, opening(shape, model="claude-sonnet-4-5"), think=True)
+    first = {**request, HISTORY[shape]: [{"secret": 1, **message} for message in request[HISTORY[shape]]]}
+    second, summariser = as_another_caller(first), Summariser()
+    window = Window(trigger=2_000, summariser=summariser, archive=tmp_path)
+    edited = window.apply(action, first).request
+    window = window if same_process else Window(trigger=2_000, summariser=summariser, archive=tmp_path)
+    assert window.apply(action, second).request == as_another_caller(edited) != edited
+    assert len(summariser.prompts) == (action == "compact")
+
+
+def test_thinking_that_the_caller_removed_stays_removed():
+    window, start = Window(trigger=2_000), opening("anthropic", model="claude-sonnet-4-5")
+    assert len(thinking_in(window.fit(conversation("anthropic", 6, 500, start=start, think=True))["messages"])) == 6
+    fitted = window.fit(conversation("anthropic", 6, 500, start=start))
+    assert placeholders(fitted) and not thinking_in(fitted["messages"])
