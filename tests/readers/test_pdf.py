@@ -171,3 +171,53 @@ def test_a_number_in_the_margin_may_be_content(read_file, line, numbers, y):
 def test_a_page_number_in_a_running_line(read_file, line, numbers, y):
     text = read_file("a.pdf", with_margin_lines(map(line.format, numbers), y)).text
     assert set(text.splitlines()) == {"", "Crates of parts."}
+
+
+def test_a_forms_values_stand_by_their_labels(read_file):
+    def page(canvas):
+        form = canvas.acroForm
+        for y, label in [(700, "Name:"), (650, "Port:"), (600, "PIN:"), (500, "Remarks")]:
+            canvas.drawString(72, y, label)
+        form.textfield(name="name", value="Zoë Okafor", x=200, y=695, height=20)
+        form.choice(name="port", value="OSL", options=[["Bergen", "BGO"], ["Oslo", "OSL"]], x=200, y=645, height=20)
+        form.textfield(name="pin", value="4711", fieldFlags="password", x=200, y=595, height=20)
+        form.textfield(name="remarks", value="Paid 1,842.50", x=72, y=470, height=20)
+        for x, label in [(72, "Tug"), (200, "Pilot")]:
+            form.checkbox(name=label, checked=label == "Pilot", x=x, y=397, size=12)
+            canvas.drawString(x + 16, 400, label)
+        canvas.drawString(72, 300, "Sign below.")
+        canvas.freeTextAnnotation("Typed on top", "/Helv 10 Tf", Rect=(72, 270, 200, 290))
+
+    assert " ".join(read_file("a.pdf", pdf(page)).text.split()) == (
+        "Name: Zoë Okafor Port: Oslo PIN: Remarks Paid 1,842.50 [ ] Tug [x] Pilot Sign below. Typed on top"
+    )
+
+
+def test_a_table_that_runs_on_keeps_its_header(read_file):
+    rows = [["Part", "Note", "Stock"], ["Bolt", "Rusty", "1"], *([f"Part {n}", "", str(7 * n)] for n in range(99))]
+    document = read_file("a.pdf", saved(lambda file: SimpleDocTemplate(file).build([Table(rows, colWidths=100)])))
+    assert document.text.count("| Part | Note | Stock |\n| --- |") == len(document.parts) == 3
+    assert all(f"| Part {n} |  | {7 * n} |\n" in document.text for n in range(99))
+
+
+@pytest.mark.parametrize(
+    ("first", "y", "x", "is_carried"),
+    [
+        (("Washer", "4,000"), 100, 200, True),
+        (("Port", "Depth"), 100, 200, False),
+        (("Washer", "4,000"), 600, 200, False),
+        (("Washer", "4,000"), 100, 400, False),
+    ],
+    ids=["runs on", "own header", "ended early", "other columns"],
+)
+def test_only_the_same_table_is_given_the_header(read_file, first, y, x, is_carried):
+    def page(rows, y, x):
+        def draw(canvas):
+            for at, (name, figure) in enumerate(rows):
+                canvas.drawString(72, y - 14 * at, name)
+                canvas.drawString(x, y - 14 * at, figure)
+
+        return draw
+
+    data = pdf(page([("Part", "Stock"), ("Bolt", "2,000")], y, 200), page([first, ("Oslo", "11")], 700, x))
+    assert read_file("a.pdf", data).text.count("| Part | Stock |") == 1 + is_carried

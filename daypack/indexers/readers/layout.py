@@ -7,13 +7,17 @@ from itertools import groupby, pairwise
 from statistics import median
 
 from daypack.indexers.readers import markdown
+from daypack.indexers.readers.filling import filled_in
 from daypack.indexers.readers.pages import BREAK, Cell, Line, Page, body_size, without_running_lines
+from daypack.indexers.readers.runover import Table, carry_header
 
 # Type this much larger than the body's makes a short block a heading.
 _HEADING_SIZE = 1.15
 _HEADING_CHARS = 160
 # Baselines further apart than this many times the page's usual spacing belong to different paragraphs.
 _PARAGRAPH_GAP = 1.25
+# For a page that has filled values and no printed text.
+_USUAL_SIZE = 10.0
 
 _ITEM = re.compile(r"(?:[•◦▪‣●○■*–-]|\(?(?:\d{1,2}|[a-z])[.)]|\[\d+\])\s")
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)]*$")
@@ -40,18 +44,26 @@ def lay_out(pages: Sequence[Page]) -> list[str]:
     # Bookmarks are the author's own outline. Large and bold type speak only where there are none.
     has_bookmarks = any(page.bookmarks for page in pages)
     levels = {} if has_bookmarks else {style: level for level, style in enumerate(sorted(styles, reverse=True), 1)}
-    texts = [_page(lines, page.bookmarks, levels) for page, lines in zip(pages, bodies, strict=True)]
+    texts = []
+    unfinished: Table | None = None
+    for page, lines in zip(pages, bodies, strict=True):
+        # Only now, or a name that is filled in at the top of every page would go as a running line.
+        items = list(_untangle(filled_in(lines, page.fields, size or _USUAL_SIZE)))
+        unfinished = carry_header(unfinished, items, page)
+        texts.append(_page(items, page.bookmarks, levels))
     return _mend_words(texts)
 
 
-def _page(lines: list[Line], bookmarks: Sequence[tuple[int, str]], levels: Mapping[tuple[float, bool], int]) -> str:
+def _page(
+    content: list[Line | Table], bookmarks: Sequence[tuple[int, str]], levels: Mapping[tuple[float, bool], int]
+) -> str:
     unplaced = {_key(title): (level, title) for level, title in bookmarks}
     blocks: list[str] = []
     placed_at = {}
-    for is_text, group in groupby(_untangle(lines), key=lambda item: isinstance(item, Line)):
+    for is_text, group in groupby(content, key=lambda item: isinstance(item, Line)):
         items = list(group)
         if not is_text:
-            blocks += [markdown.table(item) for item in items if isinstance(item, list)]
+            blocks += [markdown.table(item.rows) for item in items if isinstance(item, Table)]
             continue
         for block in _paragraphs([item for item in items if isinstance(item, Line)]):
             while block and (found := _bookmarked(block, unplaced)):
@@ -90,7 +102,7 @@ def _bookmarked(block: Sequence[Line], titles: Mapping[str, object]) -> tuple[st
     return None
 
 
-def _untangle(lines: Sequence[Line]) -> Iterator[Line | _Rows]:
+def _untangle(lines: Sequence[Line]) -> Iterator[Line | Table]:
     """Lines with wide gaps are a table's rows, or columns of prose that were drawn straight across the page."""
     at = 0
     while at < len(lines):
@@ -107,7 +119,8 @@ def _untangle(lines: Sequence[Line]) -> Iterator[Line | _Rows]:
         if all(map(_is_prose, columns)):
             yield from (line for column in columns for line in column)
         else:
-            yield _rows(run, lefts)
+            bands = [(left, max(line.right for line in column)) for left, column in zip(lefts, columns, strict=True)]
+            yield Table(_rows(run, lefts), bands, run)
 
 
 def _end_of_grid(lines: Sequence[Line], start: int) -> int:

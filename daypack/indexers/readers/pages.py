@@ -56,6 +56,16 @@ class Line(Struct, frozen=True):
         return self.cells[-1].right
 
 
+class Field(Struct, frozen=True):
+    """A value that was filled in, and its box."""
+
+    text: str
+    left: float
+    right: float
+    bottom: float
+    top: float
+
+
 class Page(Struct, frozen=True):
     lines: list[Line]
     bottom: float
@@ -64,6 +74,7 @@ class Page(Struct, frozen=True):
     bookmarks: list[tuple[int, str]]
     # It has an image and no text: a scan, most likely.
     is_picture: bool
+    fields: list[Field]
 
 
 def body_size(pages: Sequence[Page]) -> float:

@@ -1,6 +1,7 @@
 """PDF, page by page. PDFium gives the words and where they stand; `layout` makes paragraphs and tables of them."""
 
 import ctypes
+import logging
 import math
 import re
 import time
@@ -12,7 +13,7 @@ import pypdfium2.raw as raw
 from msgspec.structs import replace
 
 from daypack.errors import UnreadableError
-from daypack.indexers.readers import markdown, scripts
+from daypack.indexers.readers import forms, markdown, scripts
 from daypack.indexers.readers.formats import ENCRYPTED, SCANS_UNREAD, has_ocr, ocr_deadline, ocr_remedy
 from daypack.indexers.readers.layout import lay_out
 from daypack.indexers.readers.pages import BREAK, Cell, Line, Page
@@ -35,6 +36,9 @@ _NOT_A_TITLE = re.compile(
 _OCR_DPI = 200
 _OCR_LONGEST_SIDE = 5_000
 
+# It would advise a rebuild for each form that also has an XFA version, which is not needed to read the values.
+logging.getLogger("pypdfium2").setLevel(logging.ERROR)
+
 
 def extract(data: bytes) -> Document:
     try:
@@ -44,6 +48,7 @@ def extract(data: bytes) -> Document:
             raise UnreadableError(ENCRYPTED) from None
         raise
     with closing(pdf):
+        pdf.init_forms()
         deadline = ocr_deadline()
         bookmarks = _bookmarks(pdf)
         pages = [_page(pdf, index, bookmarks[index]) for index in range(len(pdf))]
@@ -80,7 +85,7 @@ def _page(pdf: pdfium.PdfDocument, index: int, bookmarks: list[tuple[int, str]])
         lines = _lines(text_page)
         _, bottom, _, top = page.get_bbox()
         is_picture = not lines and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
-    return Page(lines, bottom, top, bookmarks, is_picture)
+        return Page(lines, bottom, top, bookmarks, is_picture, list(forms.fields(page)))
 
 
 def _lines(text_page: pdfium.PdfTextPage) -> list[Line]:
