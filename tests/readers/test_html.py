@@ -43,7 +43,7 @@ def test_a_page_keeps_its_own_lines_and_has_readable_text_with_their_numbers(rea
         ("| Port | Depth | Note |", (16, 16)),
         ("| --- | --- | --- |", (16, 16)),
         ("| Oslo | 11 | a\\|b |", (17, 17)),
-        ("|  | 12 |", (18, 18)),
+        ("| Oslo | 12 |", (18, 18)),
         ("if deep:", (21, 21)),
         ("    sail()", (22, 22)),
         ("Mind the sandbank.", (24, 24)),

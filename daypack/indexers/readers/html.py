@@ -44,6 +44,8 @@ _ALIGNED = re.compile(r"vertical-align: ?(su[pb])")
 _WORDS = re.compile(r"\S(?:.*\S)?", re.DOTALL)
 # Browsers allow 1,000, which would let a few bytes of markup fill a row with empty cells.
 _WIDEST_SPAN = 50
+# Only in that many columns, for the same reason.
+_TALLEST_SPAN = 65_534
 
 # What is left to do, last first: a node to visit, or something to do when an element closes.
 _Step = Node | Callable[[], None]
@@ -225,20 +227,30 @@ class _Writer:
         self._end_block(blank=True)
         rows: list[list[str]] = []
         spans: list[tuple[int, int]] = []
-        # Column to the last row that a cell from above covers.
-        covered: dict[int, int] = {}
+        # Column to the last row that a cell from above covers, and what stands there.
+        covered: dict[int, tuple[int, str]] = {}
+        group = None
         for row in table.select("caption, tr"):
             if row in self.left_out:
                 continue
+            if row.parent != group:
+                # A span ends with its head or body.
+                covered, group = {}, row.parent
             cells: list[str] = []
             origins: list[int] = []
             for cell in [row] if row.tag == "caption" else row.select("td, th"):
-                while covered.get(len(cells), -1) >= len(rows):
-                    cells.append("")
-                covered[len(cells)] = len(rows) + _span(cell, "rowspan") - 1
+                while (above := covered.get(len(cells))) and above[0] >= len(rows):
+                    cells.append(above[1])
                 lines = self._cell_lines(cell)
-                cells += [" ".join(text for text, _, _ in lines), *[""] * (_span(cell, "colspan") - 1)]
+                column, text = len(cells), " ".join(text for text, _, _ in lines)
+                cells += [text, *[""] * (_span(cell, "colspan", _WIDEST_SPAN) - 1)]
+                if (height := _span(cell, "rowspan", _TALLEST_SPAN if column < _WIDEST_SPAN else _WIDEST_SPAN)) > 1:
+                    last = len(rows) + height - 1
+                    covered |= dict.fromkeys(range(column, min(len(cells), _WIDEST_SPAN)), (last, ""))
+                    covered[column] = last, markdown.Merged(text)
                 origins += [line for _, first, last in lines for line in (first, last)]
+            while origins and (above := covered.get(len(cells))) and above[0] >= len(rows):
+                cells.append(above[1])
             rows.append(cells)
             spans.append((min(origins, default=self.line), max(origins, default=self.line)))
         self.lines += [(text, *spans[index]) for index, text in markdown.table_lines(rows)]
@@ -266,6 +278,8 @@ def _holds_data(table: Element) -> bool:
     return not table.select_one("table") and bool(table.select_one("th") or not table.select_one("h1, h2, h3, pre"))
 
 
-def _span(cell: Element, name: str) -> int:
+def _span(cell: Element, name: str, most: int) -> int:
     value = (cell.attr(name) or "").strip()[:9]
-    return min(max(int(value), 1), _WIDEST_SPAN) if value.isdecimal() else 1
+    if (name, value) == ("rowspan", "0"):
+        return most
+    return min(max(int(value), 1), most) if value.isdecimal() else 1

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from daypack.indexers.headers import column_names, header_rows
 from daypack.indexers.readers import scripts
@@ -20,6 +21,22 @@ _DATA_URI = re.compile(r";base64,[A-Za-z0-9+/=]{64,}")
 _OPENS_A_BLOCK = re.compile(r"^(?= {0,3}(?:#{1,6}(?: |$)|```|~~~|=+ *$|-+ *$))", re.MULTILINE)
 # A header further down than this is not looked for.
 _PREAMBLE_ROWS = 20
+# A merged cell is repeated to this length, and a table's repeats to this many times its own text.
+_REPEATED_CHARS = 200
+_REPEATED_TIMES = 20
+
+
+class Merged(str):
+    """A cell that one from a row above covers. It is empty while a table's header is sought, then repeats `above`."""
+
+    above: str
+
+    def __new__(cls, above: str) -> "Merged":
+        cell = super().__new__(cls, "")
+        above = scripts.written(above)
+        # Cut between words, since half a number is another number.
+        cell.above = above if len(above) <= _REPEATED_CHARS else above[:_REPEATED_CHARS].rpartition(" ")[0] + " …"
+        return cell
 
 
 def clean(text: str) -> str:
@@ -69,6 +86,7 @@ def table_lines(rows: Sequence[Sequence[str]]) -> list[tuple[int, str]]:
         # Markdown has one header row, and that is all that a later piece of the table is given.
         header -= filled[main][0] - head.start
         filled[header : header + len(head)] = [(head.start, column_names(rows[head.start : head.stop]))]
+    filled[header + 1 :] = _repeated(filled[header + 1 :], rows)
     lines = []
     for index, row in filled[:header]:
         lines += [(index, paragraph(one_line(" ".join(row)))), (index, "")]
@@ -80,6 +98,18 @@ def table_lines(rows: Sequence[Sequence[str]]) -> list[tuple[int, str]]:
         if at == 0:
             lines.append((index, table_row(["---"] * len(columns))))
     return lines
+
+
+def _repeated(body: list[tuple[int, Sequence[str]]], rows: Sequence[Sequence[str]]) -> list[tuple[int, Sequence[str]]]:
+    """Each of these numbered rows with the values that are merged into it, so that it can be read alone."""
+    if Merged not in set(map(type, chain.from_iterable(rows))):
+        return body
+    room = _REPEATED_TIMES * sum(map(len, chain.from_iterable(rows)))
+    whole: list[tuple[int, Sequence[str]]] = []
+    for index, row in body:
+        room -= sum(len(cell.above) for cell in row if isinstance(cell, Merged))
+        whole.append((index, [cell.above if isinstance(cell, Merged) and room >= 0 else cell for cell in row]))
+    return whole
 
 
 def _header(filled: Sequence[tuple[int, Sequence[str]]]) -> int:

@@ -69,7 +69,18 @@ def _ordinal(number: int, family: str) -> str:
 
 
 def table_cells(table: anydoc.Table) -> list[list[str]]:
-    return [[plain(slot.cell.blocks) if slot.cell else "" for slot in row] for row in table.grid]
+    rows: list[list[str]] = []
+    # By the row and column that they cover.
+    merged: dict[tuple[int, int], str] = {}
+    for index, slots in enumerate(table.grid):
+        rows.append([])
+        for column, slot in enumerate(slots):
+            cell = slot.cell
+            rows[-1].append(plain(cell.blocks) if cell else merged.pop((index, column), ""))
+            if cell and cell.row_span > 1:
+                below = ((index + down, column) for down in range(1, cell.row_span))
+                merged |= dict.fromkeys(below, markdown.Merged(rows[-1][-1]))
+    return rows
 
 
 def plain(blocks: Iterable[anydoc.Block]) -> str:

@@ -26,33 +26,47 @@ from daypack.text.documents import Document, Place
 _DURATION = re.compile(r"-?PT\d+H\d+M[\d.]+S")
 _HIDDEN = re.compile(rb"""(<(?:\w+:)?(?:row|col|sheet)\b[^<>]*?)\s(?:hidden|state)=["']\w+["']""")
 
+
 _Grid = list[list[Any]]
+# The top row, bottom row and column of each merged cell.
+_Merges = list[tuple[int, int, int]]
 
 
 def extract(data: bytes) -> Document:
-    sheets = dict(_sheets(marks.spelled_out(data)))
+    loaded = list(_sheets(marks.spelled_out(data)))
+    sheets = {name: rows for name, rows, _ in loaded}
     numeric = [name for name, rows in sheets.items() if any(_is_number(value) for row in rows for value in row)]
     is_small = sum(len(row) for rows in sheets.values() for row in rows) <= limits.FORMATTED_CELLS
-    shown = _shown(data, list(sheets)) if numeric and is_small else {}
+    shown = _shown(data, list(sheets)) if (numeric or _is_open(data)) and is_small else {}
     pieces, bare = [], []
-    for name, rows in sheets.items():
+    for name, rows, merges in loaded:
         cells = [[_cell(value) for value in row] for row in rows]
-        if name in numeric and not _format(cells, rows, shown.get(markdown.one_line(name), [])):
+        grid = shown.get(markdown.one_line(name))
+        if not (grid and _format(cells, rows, grid)) and name in numeric:
             bare.append(name)
+        _merge(cells, merges)
         if tables := markdown.join(map(markdown.table, _tables(cells, rows))):
             pieces.append((Place(sheet=name), markdown.join([markdown.heading(1, name), tables])))
     note = f"numbers are given without their formats (15% reads 0.15) in {', '.join(map(repr, bare))}" if bare else ""
     return replace(markdown.assemble(pieces), note=note)
 
 
-def _sheets(data: bytes) -> Iterator[tuple[str, _Grid]]:
-    room = limits.ARCHIVE_BYTES
+def _is_open(data: bytes) -> bool:
+    """calamine has no merged cells for an ODS file. They come from anydoc, with the formats."""
+    if not data.startswith(b"PK"):
+        return False
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return "content.xml" in archive.namelist()
+
+
+def _sheets(data: bytes) -> Iterator[tuple[str, _Grid, _Merges]]:
+    room, has_merges = limits.ARCHIVE_BYTES, not _is_open(data)
     try:
         with calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
             for about in workbook.sheets_metadata:
                 if about.typ != calamine.SheetTypeEnum.WorkSheet:
                     continue
-                sheet, rows = workbook.get_sheet_by_name(about.name, load_merged_cells=False), []
+                sheet, rows = workbook.get_sheet_by_name(about.name, load_merged_cells=has_merges), []
                 for row in sheet.iter_rows(preserve_errors=True) if sheet.height else ():
                     # Cells can share one stored string, so a small archive can still expand without bound.
                     room -= sum([len(value) + 8 if isinstance(value, str) else 8 for value in row])
@@ -61,13 +75,30 @@ def _sheets(data: bytes) -> Iterator[tuple[str, _Grid]]:
                         raise UnreadableError(f"too large: the cells expand past {most} MB")
                     rows.append(row)
                 if rows:
-                    yield about.name, rows
+                    yield about.name, rows, _merges(sheet) if has_merges else []
     except calamine.PasswordError:
         raise UnreadableError(ENCRYPTED) from None
     except calamine.CalamineError as error:
         if "limit exceeded" in str(error):
             raise UnreadableError(f"too large: {error}") from None
         raise
+
+
+def _merges(sheet: calamine.CalamineSheet) -> _Merges:
+    """Its rows are counted from the sheet's first, but its columns from the first that is used."""
+    first = sheet.start[1] if sheet.start else 0
+    return [(top, bottom, left - first) for (top, left), (bottom, _) in sheet.merged_cell_ranges if left >= first]
+
+
+def _merge(cells: _Grid, merges: _Merges) -> None:
+    # Ranges overlap only in a damaged file, where they could cover each cell many times.
+    room = sum(map(len, cells))
+    for top, bottom, column in merges:
+        below = range(top + 1, min(bottom + 1, len(cells)))
+        if below and column < len(cells[top]) and (room := room - len(below)) >= 0:
+            merged = markdown.Merged(cells[top][column])
+            for index in below:
+                cells[index][column] = cells[index][column] or merged
 
 
 def _shown(data: bytes, names: Sequence[str]) -> dict[str, _Grid]:
@@ -105,8 +136,10 @@ def _format(cells: _Grid, values: _Grid, shown: _Grid) -> bool:
         return False
     for row, shown_row in zip(rows, shown_rows, strict=True):
         for column, shown_column in zip(columns, shown_columns, strict=True):
-            if _is_number(values[row][column]) and shown_column < len(shown[shown_row]):
-                cells[row][column] = shown[shown_row][shown_column] or cells[row][column]
+            cell = shown[shown_row][shown_column] if shown_column < len(shown[shown_row]) else ""
+            # An empty one may be a merged cell.
+            if (cell and _is_number(values[row][column])) or not (cell or cells[row][column]):
+                cells[row][column] = cell
     return True
 
 

@@ -65,8 +65,21 @@ def _shape(shape: Any) -> str:
     if shape.has_text_frame:
         return _text(shape.text_frame)
     if getattr(shape, "has_table", False):
-        return markdown.table([[_line(cell.text_frame) for cell in row.cells] for row in shape.table.rows])
+        return _table(shape.table)
     return _chart(shape.chart) if getattr(shape, "has_chart", False) else ""
+
+
+def _table(table: Any) -> str:
+    rows = []
+    above: dict[int, str] = {}
+    for row in table.rows:
+        cells = []
+        for column, cell in enumerate(row.cells):
+            cells.append(above.get(column, "") if cell._tc.vMerge else _line(cell.text_frame))
+            if not cell._tc.vMerge:
+                above[column] = markdown.Merged(cells[-1])
+        rows.append(cells)
+    return markdown.table(rows)
 
 
 def _text(frame: Any) -> str:
