@@ -22,6 +22,13 @@ class Plan(Struct, frozen=True):
     kept: list[int]
     span: list[Block]
 
+    def floor(self, view: View, archive: Archive | None) -> int:
+        """The tokens of what stays, once its results are as small as `squeeze` can make them."""
+        gone = {block.message for block in self.span}
+        staying = (block for block in editable_results(view) if block.message not in gone)
+        savings = (block.tokens - view.cost(block, placeholder(block, archive)) for block in staying)
+        return view.tokens - total(self.span) - sum(saving for saving in savings if saving > 0)
+
     def applied(self, view: View, record: str) -> View:
         return view.rearranged([*range(self.start), record, *self.kept, *range(self.end, len(view.messages))])
 

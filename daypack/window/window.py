@@ -141,9 +141,12 @@ class _Run:
         if total(plan.span) <= least or not any(block.role == "assistant" for block in plan.span):
             self.report.notes.append("there is too little old history to compact")
             return
-        shrinkable = [b for b in compaction.editable_results(view) if b.message >= plan.end]
-        if (floor := view.tokens - total(plan.span) - total(shrinkable) + budget) > view.limit:
-            raise self._over("what compaction must keep word for word is", floor, "shorten the last turn")
+        if (floor := plan.floor(view, self.archive) + budget) > view.limit:
+            if forced:
+                raise self._over("what compaction must keep word for word is", floor, "shorten the last turn")
+            # Clearing alone may still be enough.
+            self.report.notes.append("there is no room for a summary beside what must stay word for word")
+            return
         task = [block for block in view.history if block.message < plan.start and block.kind == "text"]
         record, self.report.added_back = write_record(
             view, task, plan.span, budget - FRAME_TOKENS, self.writer, self.archive

@@ -444,3 +444,21 @@ def test_thinking_that_the_caller_removed_stays_removed():
     assert len(thinking_in(window.fit(conversation("anthropic", 6, 500, start=start, think=True))["messages"])) == 6
     fitted = window.fit(conversation("anthropic", 6, 500, start=start))
     assert placeholders(fitted) and not thinking_in(fitted["messages"])
+
+
+def test_a_large_result_in_a_turn_that_compaction_keeps_is_trimmed():
+    request = conversation("anthropic", 1, 12_000, start=conversation("anthropic", 1, 0, says=filler(3_000)))
+    request["messages"][-1]["content"].append({"type": "text", "text": "Also check staging."})
+    window = Window(window=8_000, spare=["read"], summariser=Summariser())
+    check_anthropic(fitted := window.fit(conversation("anthropic", 3, 0, start=request)))
+    assert window.report.compacted_messages and window.report.trimmed and "Also check staging." in json.dumps(fitted)
+
+
+def test_a_request_with_no_room_for_a_summary_is_fitted_without_one():
+    request = grown(
+        "chat", conversation("chat", 1, 0, start=conversation("chat", 1, 4_000)), [user("chat", filler(6_000))]
+    )
+    summariser, policy = Summariser(), {"window": 8_000, "keep_turns": 1}
+    fitted = Window(summariser=summariser, **policy).apply("fit", request)
+    assert fitted.request == Window(**policy).fit(request)
+    assert "no room for a summary" in fitted.report.notes[0] and not summariser.prompts
