@@ -61,7 +61,7 @@ def _changed_parts(archive: zipfile.ZipFile) -> dict[str, bytes]:
     word_styles = _word_styles(_read(archive, "word/styles.xml"))
     for name in dict.fromkeys(archive.namelist()):
         if _WITH_RUNS.fullmatch(name):
-            signs = [*_RUN_SIGNS, *[b"rStyle"] * bool(word_styles)]
+            signs = _SCRIPT_SIGNS if name.startswith("xl") else [*_RUN_SIGNS, *[b"rStyle"] * bool(word_styles)]
             changed[name] = _edited(_read(archive, name), signs, partial(_mark_runs, word_styles))
         elif name == "content.xml":
             named = _open_styles(_tree(_read(archive, "styles.xml"), [b'text-position="s']))

@@ -3,7 +3,7 @@
 import ctypes
 import math
 import re
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import pypdfium2.raw as raw
 from msgspec import Struct
@@ -27,8 +27,7 @@ def bracket_scripts(handle: object, text: str) -> list[str]:
     letters = list(text)
     for found in _CANDIDATE.finditer(text):
         start, end = found.span()
-        # PDFium gives one rectangle for each run of text that was drawn at once, and most words are in one.
-        if end - start < 2 or raw.FPDFText_CountRects(handle, start, end - start) < 2:
+        if end - start < 2 or not _is_pieced(handle, start, end):
             continue
         indexes = (index for index in range(start, end) if not text[index].isspace())
         runs = [(letter, list(run)) for letter, run in groupby(indexes, lambda index: _letter(handle, index))]
@@ -41,6 +40,19 @@ def bracket_scripts(handle: object, text: str) -> list[str]:
             else:
                 base = letter
     return letters
+
+
+def _is_pieced(handle: object, start: int, end: int) -> bool:
+    """Whether these characters were drawn in runs that touch. Most words are one run, and need no closer look."""
+    count = raw.FPDFText_CountRects(handle, start, end - start)
+    sides, boxes = [ctypes.c_double() for _ in range(4)], []
+    for index in range(count if count > 1 else 0):
+        raw.FPDFText_GetRect(handle, index, *sides)
+        boxes.append([side.value for side in sides])
+    return any(
+        max(left - right_2, left_2 - right, bottom - top_2, bottom_2 - top) < max(top - bottom, top_2 - bottom_2)
+        for (left, top, right, bottom), (left_2, top_2, right_2, bottom_2) in pairwise(boxes)
+    )
 
 
 def _letter(handle: object, index: int) -> _Letter:
