@@ -22,6 +22,8 @@ _LONGEST = 64
 _CACHED_WORDS, _CACHED_PARTS = 300_000, 30_000
 # What nobody types into a query: soft hyphens, word joiners, and the vowel marks of Hebrew and Arabic.
 _UNTYPED = re.compile("[\u00ad\u2060\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u0652\u0670]")
+# Superscripts, subscripts and fractions after a digit, which NFKC would make part of it: 10⁶ is not 106.
+_OFF_THE_LINE = re.compile(r"[²³¹¼-¾⁰-₉⅐-⅞](?<=\d.)")
 # Latin letters that Unicode does not take for a plain one with an accent.
 _PLAIN = str.maketrans("\u0131łŁđĐøØ", "ilLdDoO")
 
@@ -40,6 +42,7 @@ def words(text: str) -> list[str]:
     """The words and identifiers of `text`, as written."""
     if text.isascii():
         return _ASCII_WORDS(text)
+    text = _OFF_THE_LINE.sub(r" \g<0>", text)
     return _unicode_finder(_WORD)(_UNTYPED.sub("", unicodedata.normalize("NFKC", text)))
 
 

@@ -72,3 +72,7 @@ def test_globs(globs, kept):
 def test_braces_that_cannot_be_expanded_are_one_short_error(glob):
     with pytest.raises(InputError, match=r"^cannot read the globs .{,300}$"):
         path_filter(glob)
+
+
+def test_an_exponent_or_a_fraction_joins_no_number():
+    assert terms("10⁶ in 1½ m²") == terms("10^6 in 1 1/2 m2")
