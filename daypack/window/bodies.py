@@ -1,6 +1,7 @@
 """Request bodies as plain data: copying, editing without mutation, and writing out."""
 
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Iterator, Mapping, ValuesView
 from typing import Any
 
 import msgspec
@@ -16,7 +17,7 @@ MARKS = ("cache_control", "prompt_cache_breakpoint")
 
 
 def plain(value: Any, depth: int = 0) -> Any:
-    """A deep copy in which SDK objects are dicts. Anything else (a timeout, a callable tool) stays as it is."""
+    """A deep copy in which SDK objects are dicts. Anything else (a file, an image, a tool) is the same object."""
     if type(value) is str:
         return well_formed(value)
     if value is None or isinstance(value, int | float | bytes | type):
@@ -24,19 +25,26 @@ def plain(value: Any, depth: int = 0) -> Any:
     if depth > limits.NESTING:
         raise LimitError(f"the request is nested more than {limits.NESTING} levels deep; flatten it")
     if isinstance(value, dict | Mapping):
-        return {key: plain(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list | tuple | Iterator):
+        copy = {key: plain(item, depth + 1) for key, item in value.items()}
+        # A dict with attributes carries more than its items: OpenAI's tools hold the class to parse arguments into.
+        return value if getattr(value, "__dict__", None) and isinstance(value, dict) and copy == value else copy
+    if isinstance(value, list | tuple | deque | ValuesView | Iterator) and not hasattr(value, "read"):
         return [plain(item, depth + 1) for item in value]
     if hasattr(value, "to_param"):
         return plain(value.to_param(), depth + 1)
-    if hasattr(value, "model_dump"):
+    # Gemini's SDK takes an uploaded file as a part, but not the dict of one.
+    if hasattr(value, "model_dump") and not (type(value).__name__ == "File" and _is_googles(value)):
         return plain(_dump(value), depth + 1)
     return value
 
 
+def _is_googles(model: Any) -> bool:
+    return type(model).__module__.startswith("google.")
+
+
 def _dump(model: Any) -> Any:
     """Each SDK's own way of putting its objects on the wire."""
-    if type(model).__module__.startswith("google."):
+    if _is_googles(model):
         return model.model_dump(exclude_none=True, warnings=False)
     hidden = getattr(model, "__api_exclude__", None)
     return model.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=hidden, warnings=False)
@@ -65,12 +73,18 @@ def unmarked(node: Any) -> Any:
     return node
 
 
-def _describe(value: Any) -> str:
-    """Gemini's SDK takes functions as tools; it sends their names and docstrings."""
-    return f"{getattr(value, '__name__', type(value).__name__)}: {value.__doc__ or ''}"
+def _as_data(value: Any) -> Any:
+    """What JSON has no form for: NumPy's values, a data frame, a database row, and otherwise its text."""
+    if not isinstance(value, type):
+        for method in ("to_dict", "tolist"):
+            if hasattr(value, method):
+                return getattr(value, method)()
+        if hasattr(value, "keys") and hasattr(value, "__getitem__"):
+            return dict(value)
+    return well_formed(f"{type(value).__name__}: {value}" if isinstance(value, BaseException) else str(value))
 
 
-_ENCODER = msgspec.json.Encoder(enc_hook=_describe)
+_ENCODER = msgspec.json.Encoder(enc_hook=_as_data)
 
 
 def as_json(value: Any) -> str:

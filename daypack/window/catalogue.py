@@ -7,7 +7,7 @@ from typing import Any
 from daypack import limits
 from daypack.errors import InputError, NotFoundError
 from daypack.window.bodies import Json, as_json, plain, unmarked
-from daypack.window.shapes import in_shape, read_definition, shape_named
+from daypack.window.shapes import in_shape, read_definition, shape_named, tool_data
 from daypack.window.shapes.shape import Definition, ShapeName
 
 K = 5
@@ -47,7 +47,7 @@ class Catalogue:
         form = shape_named(shape)
         if shape == "anthropic":
             # A deferred tool with a breakpoint is refused.
-            tools = unmarked([in_shape(form, plain(self._given[name])) for name in self._tools])
+            tools = unmarked([in_shape(form, plain(tool_data(self._given[name]))) for name in self._tools])
             return [form.definition(_FIND), *(tool | {"defer_loading": True} for tool in tools)]
         if shape == "responses":
             search = {"type": "tool_search", "execution": "client"}

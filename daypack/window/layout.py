@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from daypack.errors import InputError
 from daypack.window.blocks import Block, is_placeholder
 from daypack.window.bodies import Json, as_json, plain, put, unmarked
-from daypack.window.shapes import in_shape, shape_named, tool_name
+from daypack.window.shapes import in_shape, shape_named, tool_data, tool_name
 from daypack.window.shapes.gemini import locate
 from daypack.window.shapes.shape import Lifetime, ShapeName
 from daypack.window.view import View, total
@@ -69,11 +69,14 @@ def with_breakpoints(view: View, lifetime: Lifetime | None, volatile: bool) -> t
     for key in (shape.history, "system", "tools"):
         if isinstance(request.get(key), list):
             request[key] = unmarked(request[key])
+    # An SDK's tool object is passed on as it is, so a breakpoint of its own stays and takes a place.
+    tools = (tool_data(block.node) for block in view.stable if hasattr(block.node, "to_dict"))
+    places = shape.breakpoints - sum(bool(tool.get("cache_control")) for tool in tools)
     chosen: dict[int, Any] = {}
     for end in _ends(view, blocks):
         for index in range(end, max(-1, end - _LOOKBACK), -1):
             bare = replace(blocks[index], node=unmarked(blocks[index].node))
-            if len(chosen) < shape.breakpoints and (node := shape.marked(bare, lifetime)):
+            if len(chosen) < places and (node := shape.marked(bare, lifetime)):
                 chosen[index] = node
                 break
     for index, node in chosen.items():
@@ -121,16 +124,18 @@ def gemini_cache(request: Any, ttl: str = "3600s") -> Json:
     start = _corpus_messages(view)
     if notes := _short_prefix(view, total(block for block in view.blocks if block.message < start)):
         raise InputError(f"{notes[0]}; send the request as it is")
-    config = {name: locate(view.request, name)[1] for name in _CACHED_BY_GEMINI} | {"contents": view.messages[:start]}
+    config = {name: locate(view.request, name)[1] for name in _CACHED_BY_GEMINI}
+    config = view.shape.for_sdk(config | {"contents": view.messages[:start]})
     return {"model": view.request.get("model"), "config": {k: v for k, v in config.items() if v} | {"ttl": ttl}}
 
 
 def with_gemini_cache(request: Any, name: str) -> Json:
     """The request without what `gemini_cache` stored, and with the name of that cache."""
     view = View.of(request, "gemini")
-    body: Json = {**view.request, "contents": view.messages[_corpus_messages(view) :]}
+    body = view.shape.for_sdk({**view.request, "contents": view.messages[_corpus_messages(view) :]})
     for route in filter(None, (locate(body, setting)[0] for setting in _CACHED_BY_GEMINI)):
-        del (body[str(route[0])] if route[1:] else body)[str(route[-1])]
+        holder = body[str(route[0])] if route[1:] else body
+        body = put(body, route[:-1], {key: value for key, value in holder.items() if key != route[-1]})
     if "config" in body:
         return {**body, "config": {**(body["config"] or {}), "cached_content": name}}
     return {**body, "cachedContent": name}

@@ -4,6 +4,7 @@ import bisect
 import csv
 import decimal
 import functools
+import io
 import itertools
 import math
 import re
@@ -52,18 +53,28 @@ class Trimmed(Struct, frozen=True, kw_only=True):
 
 
 def trim(output: Any, budget: int = BUDGET, *, query: str = "", tokenizer: str | None = None) -> Trimmed:
-    """`output` is text, UTF-8 bytes, or a value to be written as JSON. What matches `query` stays first."""
+    """`output` is text, bytes, a file, or a value to be written as JSON. What matches `query` stays first."""
     if not 1 <= budget <= limits.BUDGET:
         raise InputError(f"a budget of {budget} is out of range; give one from 1 to {limits.BUDGET:,}")
     if len(query) > limits.QUERY_CHARS:
         raise LimitError(f"the query is over the limit of {limits.QUERY_CHARS:,} characters; shorten it")
-    output = output.decode(errors="replace") if isinstance(output, bytes) else output
-    whole = well_formed(output) if isinstance(output, str) else as_json(plain(output))
+    whole = _as_text(output)
     if len(whole) > limits.FILE_BYTES:
         raise LimitError(f"the output is over the limit of {limits.FILE_BYTES // limits.MB} MB; send part of it")
     counter = load_counter(tokenizer or DEFAULT_TOKENIZER)
     text, form = shorten(whole, budget, counter.count, query)
     return Trimmed(text=text, tokens=counter.count(text), tokenizer=counter.name, form=form, trimmed=text != whole)
+
+
+def _as_text(output: Any) -> str:
+    if isinstance(output, io.IOBase):
+        output = output.read(limits.FILE_BYTES + 1)
+    if isinstance(output, bytes | bytearray):
+        return output.decode(errors="replace")
+    try:
+        return well_formed(output) if isinstance(output, str) else as_json(plain(output))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"the output cannot be written as JSON ({error}); give it as text") from None
 
 
 def shorten(text: str, budget: int, count: Callable[[str], int], query: str = "") -> tuple[str, Form]:

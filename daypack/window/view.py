@@ -15,7 +15,7 @@ from daypack.models.tokens import TokenCounter, load_counter
 from daypack.window.blocks import Block
 from daypack.window.bodies import Json, as_json, plain, put, spell, unmarked
 from daypack.window.facts import Facts, model_facts
-from daypack.window.shapes import shape_named, shape_of, tool_name
+from daypack.window.shapes import shape_named, shape_of, tool_data, tool_name
 from daypack.window.shapes.shape import Shape
 
 # Role markers and delimiters, which no provider documents. Calls and results also carry an id and a name.
@@ -168,8 +168,8 @@ class View:
                 raise TypeError(f"`{spell(route)}` is not a list")
             for index, tool in enumerate(tools):
                 block = Block(kind="tool", role="system", route=(*route, index), node=tool, name=tool_name(tool))
-                block.text = as_json(unmarked(tool))
-                block.deferred = isinstance(tool, Mapping) and bool(tool.get("defer_loading"))
+                block.text = as_json(unmarked(sent := tool_data(tool)))
+                block.deferred = isinstance(sent, Mapping) and bool(sent.get("defer_loading"))
                 yield block
 
     def _pair(self) -> None:

@@ -96,7 +96,7 @@ class _Run:
         if self.policy.stale_thinking == "drop_block" and view.shape.name == "anthropic":
             request = _with_drop_block(request)
         self.report.tokens = view.tokens
-        return Fitted(request, self.report)
+        return Fitted(view.shape.for_sdk(request), self.report)
 
     def fit(self) -> None:
         self.view = layout.with_sorted_tools(self.view)

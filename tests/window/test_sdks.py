@@ -1,5 +1,6 @@
 """Our output against the providers' own types, and their objects as our input."""
 
+import io
 import json
 from collections.abc import Iterator
 
@@ -9,7 +10,17 @@ from window.conversations import HISTORY, SCHEMA, Summariser, conversation, fill
 from window.rules import CHECKS
 
 from daypack.errors import InputError
-from daypack.window import Catalogue, Policy, Window, diff, gemini_cache, server_settings, with_gemini_cache
+from daypack.window import (
+    Catalogue,
+    Memory,
+    Policy,
+    Window,
+    diff,
+    gemini_cache,
+    measure,
+    server_settings,
+    with_gemini_cache,
+)
 
 
 def drained(value):
@@ -166,3 +177,79 @@ def test_an_argument_that_is_left_out_the_sdks_way_stays_so():
     from anthropic import omit
 
     assert Window().fit(conversation("anthropic", 1) | {"system": omit, "tools": omit})["system"] is omit
+
+
+def sent_to_gemini(request):
+    """The body that the SDK makes of `request`."""
+    import httpx
+    from google.genai import Client, types
+
+    bodies = []
+
+    def answer(sent):
+        bodies.append(json.loads(sent.content))
+        return httpx.Response(200, json={})
+
+    with httpx.Client(transport=httpx.MockTransport(answer)) as http:
+        client = Client(api_key="none", vertexai=False, http_options=types.HttpOptions(httpx_client=http))
+        client.models.generate_content(**request)
+    return bodies[0]
+
+
+@pytest.mark.parametrize("kind", ["file", "image"])
+@pytest.mark.parametrize("place", ["alone", "first", "in a list", "before a long history"])
+def test_geminis_files_and_images_reach_the_provider(kind, place):
+    from google.genai import types
+    from PIL import Image
+
+    file = types.File(name="files/a", uri="https://example.com/files/a", mime_type="application/pdf")
+    part = file if kind == "file" else Image.new("RGB", (4, 4))
+    history = [types.Content(**content) for content in conversation("gemini", 6, 300)["contents"][1:]]
+    contents = {"alone": part, "first": [part, "Summarise"], "in a list": ["Look", [part, "Summarise"], "Briefly"]}
+    request = {"model": "gemini-3.5-flash", "contents": contents.get(place, [part, "Summarise", *history])}
+    window = Window(trigger=0)
+    fitted = window.fit(request)
+    assert bool(window.report.cleared) == (place not in contents) and measure(request).layers["media"] > 1_000
+    assert fitted["contents"][place == "in a list"][0] is part and window.fit(fitted) == fitted
+    unedited = slice(None if place in contents else 2)
+    assert sent_to_gemini(fitted)["contents"][unedited] == sent_to_gemini(request)["contents"][unedited]
+
+
+class Refund(pydantic.BaseModel):
+    order: int
+
+
+def refund(order: int) -> str:
+    """Give a payment back."""
+
+
+@pytest.mark.parametrize("shape", ["chat", "responses"])
+def test_a_pydantic_tool_keeps_the_class_that_its_arguments_are_parsed_into(shape):
+    from openai import pydantic_function_tool
+
+    tool = pydantic_function_tool(Refund)
+    assert Window().fit(conversation(shape, 1) | {"tools": [tool]})["tools"][0]["function"] is tool["function"]
+
+
+def test_an_open_file_is_not_read():
+    file = io.BytesIO(b"\x89PNG\n")
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": file}}
+    fitted = Window().fit(opening("anthropic", task=[image]))
+    assert fitted["messages"][0]["content"][0]["source"]["data"] is file and file.tell() == 0
+
+
+def test_tools_that_an_sdk_runs_are_counted_sorted_and_passed_on():
+    from anthropic import beta_tool
+
+    tools = [Memory("team").for_anthropic(), beta_tool(refund, cache_control={"type": "ephemeral"})]
+    start = opening("anthropic", task='<source path="a">Text</source>')
+    request = conversation("anthropic", 2, 100, parallel=12, start=start) | {"tools": tools[::-1]}
+    del request["system"]
+    fitted = Window(trigger=0).fit(request)
+    assert fitted["tools"] == tools and json.dumps(fitted["messages"]).count("cache_control") == 3
+    as_dicts = request | {"tools": [tool.to_dict() for tool in tools]}
+    assert measure(request).layers["tools"] == measure(as_dicts).layers["tools"]
+    assert Window().build("anthropic", tools=tools, question="Why?")["tools"] == tools
+    assert Window().build("chat", tools=tools[1:], question="Why?")["tools"][0]["function"]["name"] == "refund"
+    assert Catalogue(tools[1:]).tools("anthropic")[1]["name"] == "refund"
+    assert Window().build("gemini", tools=[refund], question="Why?")["config"]["tools"] == [refund]

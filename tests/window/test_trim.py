@@ -1,5 +1,11 @@
+import io
 import json
+import sqlite3
+from collections import deque
+from contextlib import closing
+from pathlib import PurePosixPath
 
+import numpy
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -86,3 +92,15 @@ def test_one_huge_line_is_cut_into_sentences_or_pieces():
 )
 def test_a_commands_raw_output_keeps_coloured_and_structured_errors(error):
     assert error in trim("\n".join([*LOG[:1_500], error, *LOG[1_500:]]).encode(), 300).text
+
+
+def test_values_that_json_has_no_form_for_keep_their_content():
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.row_factory = sqlite3.Row
+        rows = database.execute("select 1 as id").fetchall()
+    numbers = [numpy.int64(3), numpy.float64(1.5), numpy.arange(2)]
+    text = trim([PurePosixPath("/a/b.txt"), numbers, rows, ValueError("boom"), deque([1])]).text
+    assert json.loads(text) == ["/a/b.txt", [3, 1.5, [0, 1]], [{"id": 1}], "ValueError: boom", [1]]
+    assert trim(io.BytesIO(b"one\ntwo")).text == trim(bytearray(b"one\ntwo")).text == "one\ntwo"
+    with pytest.raises(InputError, match="as text"):
+        trim({"\ud83d": 3})

@@ -35,8 +35,8 @@ def _is_anthropic(request: Json) -> bool:
     """Both formats have `messages`. A field that only one of them knows decides; failing that, the model does."""
     if "system" in request:
         return True
-    for tool in request.get("tools") or ():
-        if "input_schema" in tool or "function" in tool:
+    for tool in map(tool_data, request.get("tools") or ()):
+        if isinstance(tool, dict) and ("input_schema" in tool or "function" in tool):
             return "input_schema" in tool
     for message in request["messages"]:
         if message["role"] in ("tool", "developer") or message.get("tool_calls"):
@@ -49,16 +49,26 @@ def _is_anthropic(request: Json) -> bool:
     return "claude" in str(request.get("model")) and not opens_with_system
 
 
+def tool_data(tool: Any) -> Any:
+    """What an SDK sends for a tool that it can run: Anthropic's objects, and the functions that Gemini's takes."""
+    if hasattr(tool, "to_dict"):
+        return tool.to_dict()
+    if callable(tool):
+        return {"name": getattr(tool, "__name__", type(tool).__name__), "description": tool.__doc__ or ""}
+    return tool
+
+
 def tool_name(tool: Any) -> str:
     """The name in a definition of any format. A built-in tool goes by its type."""
-    if not isinstance(tool, dict):
-        return str(getattr(tool, "__name__", type(tool).__name__))
+    if not isinstance(tool := tool_data(tool), dict):
+        return type(tool).__name__
     inner = tool.get("function") or tool.get("custom") or tool
     return str(inner.get("name") or tool.get("type") or next(iter(tool), ""))
 
 
 def read_definition(tool: Any) -> Definition:
     """A function's definition from the format of any provider, or MCP's."""
+    tool = tool.to_dict() if hasattr(tool, "to_dict") else tool
     inner = tool.get("function", tool) if isinstance(tool, dict) else None
     if not isinstance(inner, dict) or not isinstance(inner.get("name"), str):
         raise InputError(f"{str(tool)[:60]} is not a tool definition; give each a name, a description and a schema")
@@ -66,8 +76,12 @@ def read_definition(tool: Any) -> Definition:
     return Definition(inner["name"], str(inner.get("description") or ""), schema)
 
 
-def in_shape(shape: Shape, tool: Any) -> Json:
+def in_shape(shape: Shape, tool: Any) -> Any:
     """A definition in another provider's format is translated. One in this format, or built in, is left alone."""
+    if hasattr(tool, "to_dict"):
+        return tool if shape.name == "anthropic" else in_shape(shape, tool.to_dict())
+    if callable(tool) and shape.name == "gemini":
+        return tool
     if not isinstance(tool, dict):
         raise InputError(f"{str(tool)[:60]} is not a tool definition; give a dict or an SDK object")
     if "function" not in tool and ("name" not in tool or tool.get("type") not in (None, "function")):

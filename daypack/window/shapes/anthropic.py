@@ -66,6 +66,8 @@ class Anthropic(Shape):
             return None
         if isinstance(block.node, str):
             return [_text(block.node) | mark]
+        if not isinstance(block.node, dict):
+            return None
         return block.node | mark if block.kind == "tool" or block.node.get("type") in _CACHEABLE else None
 
 

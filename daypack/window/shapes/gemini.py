@@ -35,14 +35,23 @@ class Gemini(Shape):
                 contents.append(item)
                 loose = None
                 continue
-            # As the SDK does, gather a run of bare parts into one turn.
+            # As the SDK does, gather a run of bare parts into one turn, and make a list of them a turn of its own.
+            loose = None if isinstance(item, list) else loose
             for part in item if isinstance(item, list) else [item]:
                 part = {"text": part} if isinstance(part, str) else part
-                role = "model" if spelling(part, "function_call") else "user"
+                role = "model" if not _is_attachment(part) and spelling(part, "function_call") else "user"
                 if loose is None or loose["role"] != role:
                     contents.append(loose := {"role": role, "parts": []})
                 loose["parts"].append(part)
+            loose = None if isinstance(item, list) else loose
         return {**request, "contents": contents}
+
+    def for_sdk(self, request: Json) -> Json:
+        def written(content: Json) -> Any:
+            parts = [part for _, part in parts_of(content.get("parts"), ())]
+            return parts if role_of(content) == "user" and any(map(_is_attachment, parts)) else content
+
+        return {**request, "contents": [written(content) for content in request["contents"]]}
 
     def setting(self, request: Json, name: str) -> Any:
         return locate(request, name)[1]
@@ -83,8 +92,8 @@ class Gemini(Shape):
 
     def assemble(self, settings: Json, tools: list[Json], system: list[str], messages: list[Json]) -> Json:
         config = dict(settings.get("config") or {})
-        if functions := [tool for tool in tools if "name" in tool]:
-            tools = [{"function_declarations": functions}, *(tool for tool in tools if "name" not in tool)]
+        if functions := [tool for tool in tools if isinstance(tool, dict) and "name" in tool]:
+            tools = [{"function_declarations": functions}, *(tool for tool in tools if tool not in functions)]
         if tools:
             config["tools"] = tools
         if system:
@@ -112,9 +121,18 @@ def locate(request: Json, name: str) -> tuple[Route, Any]:
     return (), None
 
 
+def _is_attachment(part: Any) -> bool:
+    """An image, an uploaded file or a file's address, of which the SDK makes a part unless it is inside a Content."""
+    if isinstance(part, dict):
+        return bool(spelling(part, "file_uri"))
+    return not isinstance(part, str | list | int | float | None)
+
+
 def _block(role: Role, route: Route, part: Any) -> Block:
     if isinstance(part, str):
         return text_block(role, route, part, part)
+    if _is_attachment(part):
+        return media_block(role, route, part)
     if key := spelling(part, "function_call"):
         call = part[key]
         text, name = as_json(call.get("args") or {}), call["name"]

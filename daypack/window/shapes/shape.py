@@ -37,6 +37,10 @@ class Shape(ABC):
         """The request with its history as a list of messages, where the API also takes a shorthand."""
         return request
 
+    def for_sdk(self, request: Json) -> Json:
+        """The normalised request, with shorthand put back where the provider's SDK takes nothing else."""
+        return request
+
     def setting(self, request: Json, name: str) -> Any:
         return request.get(name)
 
