@@ -1,11 +1,13 @@
 """Fit any tool's output to a budget before it enters the window."""
 
 import bisect
+import codecs
 import csv
 import decimal
 import functools
 import io
 import itertools
+import json
 import math
 import re
 from collections import Counter
@@ -24,7 +26,7 @@ from daypack.text.sentences import sentence_spans
 from daypack.text.terms import FILLER, terms, words
 from daypack.window.bodies import as_json, plain
 from daypack.window.clues import is_failure
-from daypack.window.escapes import unescaped
+from daypack.window.escapes import unescaped, without_lone_surrogates
 
 Form = Literal["json", "table", "page", "text"]
 Fits = Callable[[str], bool]
@@ -38,8 +40,12 @@ _RULE = re.compile(r"[\s|:+]*+-{3}[\s|:+-]*+")
 _PIECE_CHARS = 400
 # What one step of JSON's allowance buys: one more item in each array, and these.
 _KEYS_A_STEP, _CHARS_A_STEP = 8, 60
-# Numbers keep their digits as written.
-_DECODER = msgspec.json.Decoder(float_hook=decimal.Decimal)
+# Lines that may follow a table, such as "(900 rows)" and a timing.
+_FOOTER_LINES = 2
+# The share of a table's rows that must have as many fields as its header.
+_REGULAR_SHARE = 0.9
+# Numbers keep their digits as written. NaN and Infinity, which Python writes and JSON lacks, become strings.
+_DECODER = json.JSONDecoder(parse_float=decimal.Decimal, parse_int=decimal.Decimal, parse_constant=str)
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 
 
@@ -50,6 +56,20 @@ class Trimmed(Struct, frozen=True, kw_only=True):
     form: Form
     # False if `text` is the whole output, unchanged.
     trimmed: bool
+
+
+class _Table(Struct, frozen=True):
+    header: str
+    rows: list[str]
+    footer: list[str]
+
+    @classmethod
+    def of(cls, records: list[str], delimiter: str) -> "_Table":
+        rows = [record for record in records[1:] if record.strip()]
+        footer: list[str] = []
+        while rows and delimiter not in rows[-1] and len(footer) < _FOOTER_LINES:
+            footer.insert(0, rows.pop())
+        return cls(records[0], rows, footer)
 
 
 def trim(output: Any, budget: int = BUDGET, *, query: str = "", tokenizer: str | None = None) -> Trimmed:
@@ -70,7 +90,8 @@ def _as_text(output: Any) -> str:
     if isinstance(output, io.IOBase):
         output = output.read(limits.FILE_BYTES + 1)
     if isinstance(output, bytes | bytearray):
-        return output.decode(errors="replace")
+        is_utf16 = output.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return output.decode("utf-16" if is_utf16 else "utf-8", "replace")
     try:
         return well_formed(output) if isinstance(output, str) else as_json(plain(output))
     except (TypeError, ValueError, RecursionError) as error:
@@ -81,14 +102,15 @@ def shorten(text: str, budget: int, count: Callable[[str], int], query: str = ""
     def fits(candidate: str) -> bool:
         return len(candidate) <= budget * CHARS_PER_TOKEN and count(candidate) <= budget
 
+    whole, text = text, text.removeprefix("\ufeff")
     form, content = _recognise(text)
-    if fits(text):
-        return text, form
+    if fits(whole):
+        return whole, form
     wanted = set(terms(" ".join(word for word in words(query) if word.lower() not in FILLER)))
     if form == "json":
         return _json(content, wanted, budget, fits), form
     if form == "table":
-        return _table(content[0], content[1], wanted, budget, fits), form
+        return _table(content, wanted, budget, fits), form
     if form == "page":
         from daypack.indexers.readers.html import html_to_text
 
@@ -102,28 +124,32 @@ def _recognise(text: str) -> tuple[Form, Any]:
         return "page", None
     if text.lstrip().startswith(("{", "[", '"')):
         try:
-            return "json", _DECODER.decode(text)
-        except (msgspec.DecodeError, RecursionError, decimal.InvalidOperation):
+            return "json", _DECODER.decode(without_lone_surrogates(text))
+        except (ValueError, RecursionError, decimal.InvalidOperation):
             pass
-    lines = text.strip("\n").split("\n")
+    lines = text.strip("\r\n").split("\n")
     if len(lines) > 3 and _RULE.fullmatch(lines[1]) and "|" in lines[0] and "|" in lines[len(lines) // 2]:
-        return "table", ("\n".join(lines[:2]), lines[2:])
+        return "table", _Table.of(["\n".join(lines[:2]), *lines[2:]], "|")
     for delimiter in ",\t;":
-        if len(lines) > 3 and delimiter in lines[0] and (rows := _rows(lines, delimiter)):
-            return "table", (rows[0], rows[1:])
+        if len(lines) > 3 and delimiter in lines[0] and (table := _delimited(lines, delimiter)):
+            return "table", table
     return "text", None
 
 
-def _rows(lines: list[str], delimiter: str) -> list[str]:
-    """The records as written, if they all have as many fields as a first one that looks like column names."""
+def _delimited(lines: list[str], delimiter: str) -> _Table | None:
+    """The records as written, if nearly all have as many fields as a first one that looks like column names."""
     reader = csv.reader(lines, delimiter=delimiter)
     try:
         records = [(reader.line_num, len(fields)) for fields in reader]
     except csv.Error:
-        return []
-    if len({width for _, width in records}) > 1 or records[0][1] < 2 or lines[0][0].isdigit() or lines[0][0] == "{":
-        return []
-    return ["\n".join(lines[start:end]) for start, end in itertools.pairwise([0, *(end for end, _ in records)])]
+        return None
+    ends, widths = zip(*records, strict=True)
+    if widths[0] < 2 or lines[0][0].isdigit() or lines[0][0] == "{":
+        return None
+    table = _Table.of(["\n".join(lines[start:end]) for start, end in itertools.pairwise([0, *ends])], delimiter)
+    # A line with no delimiter among the rows, as a traceback in a log has, makes this text.
+    is_regular = widths[1:].count(widths[0]) >= max(2, _REGULAR_SHARE * len(table.rows))
+    return table if is_regular and all(delimiter in row for row in table.rows) else None
 
 
 def _relevance(texts: Sequence[str], wanted: set[str]) -> list[float]:
@@ -174,13 +200,14 @@ def _json(value: Any, wanted: set[str], budget: int, fits: Fits) -> str:
     return _most(lambda steps: _ENCODER.encode(shrunk(value, steps, 0)).decode(), budget, fits) or empty
 
 
-def _table(header: str, rows: list[str], wanted: set[str], budget: int, fits: Fits) -> str:
+def _table(table: _Table, wanted: set[str], budget: int, fits: Fits) -> str:
+    rows = table.rows
     scores = list(zip(_relevance(rows, wanted), map(is_failure, rows), strict=True))
     order = sorted(range(len(rows)), key=scores.__getitem__, reverse=True)
 
     def render(amount: int) -> str:
         kept = [rows[index] for index in sorted(order[:amount])]
-        return "\n".join([header, *kept, f"[{amount:,} of {len(rows):,} rows]"])
+        return "\n".join([table.header, *kept, f"[{amount:,} of {len(rows):,} rows]", *table.footer])
 
     return _most(render, min(len(rows), budget), fits) or _text(render(len(rows)), wanted, budget, fits)
 

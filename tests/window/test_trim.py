@@ -104,3 +104,36 @@ def test_values_that_json_has_no_form_for_keep_their_content():
     assert trim(io.BytesIO(b"one\ntwo")).text == trim(bytearray(b"one\ntwo")).text == "one\ntwo"
     with pytest.raises(InputError, match="as text"):
         trim({"\ud83d": 3})
+
+
+@pytest.mark.parametrize("encoding", [None, "utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_hides_no_form(encoding):
+    page = f"<!doctype html><body><nav>{'<a href=x>Menu</a>' * 300}</nav><main><p>Real text.</p></main>"
+    outputs = [f"\ufeff{text}" for text in (json.dumps(ORDERS), page)]
+    orders, read = (trim(output.encode(encoding) if encoding else output, 100).text for output in outputs)
+    assert json.loads(orders)[0]["id"] == 0 and read.strip() == "Real text."
+
+
+def test_what_python_writes_and_json_lacks_comes_back_as_valid_json():
+    odd = [float("nan"), float("-inf"), "cut \ud83d", "\\ud83d \U0001f600", 10**30]
+    text = trim(json.dumps({"odd": odd, "ids": list(range(900))}), 100).text
+    assert json.loads(text)["odd"] == ["NaN", "-Infinity", "cut \ufffd", *odd[3:]]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("header", "row"), [("id,customer,note", "{},{},x"), (" id | customer\n----+----", " {} | {}")]
+)
+@pytest.mark.parametrize("ending", ["\n\n", "\n(900 rows)", "\n\n(900 rows)\nTime: 3 ms\n\n"])
+def test_a_table_keeps_its_header_whatever_follows_it(newline, header, row, ending):
+    rows = [row.format(order["id"], order["customer"]) for order in ORDERS]
+    rows[400] = f"\n{rows[400].removesuffix(',x')}"
+    text = trim(("\n".join([header, *rows]) + ending).replace("\n", newline), 100, query="Okonkwo").text
+    text = text.replace("\r", "")
+    assert text.startswith(header) and rows[731] in text and text.endswith(f" of 900 rows]\n{ending.strip()}".strip())
+
+
+def test_a_log_with_a_comma_in_each_line_is_no_table():
+    lines = ["INFO started, fine"] * 900
+    lines[500:502] = ["  File a.py", "ValueError: bad"]
+    assert "File a.py\nValueError: bad" in trim("\n".join(lines), 100).text
