@@ -11,7 +11,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from daypack.errors import InputError
+from daypack.errors import InputError, UnreadableError
+from daypack.text.decoding import decode
 
 _PLATFORM = re.compile(r"^.*/|^(?:\w+\.){1,2}(?=claude-)")
 _SNAPSHOT = re.compile(r"(?:[-@]20\d\d-?\d\d-?\d\d|-latest|-v\d:\d).*")
@@ -47,10 +48,9 @@ def model_facts(model: str) -> Facts:
 @functools.cache
 def _rows(path: str) -> list[tuple[list[str], dict[str, Any]]]:
     try:
-        with open(path, "rb") as file:
-            table = msgspec.convert(tomllib.load(file)["model"], list[dict[str, Any]])
+        table = msgspec.convert(tomllib.loads(decode(Path(path).read_bytes()))["model"], list[dict[str, Any]])
         rows = [(msgspec.convert(row.pop("names"), list[str]), row) for row in table]
         msgspec.convert(table, list[Facts])
-    except (OSError, ValueError, KeyError, msgspec.ValidationError) as error:
+    except (OSError, ValueError, KeyError, UnreadableError, msgspec.ValidationError) as error:
         raise InputError(f"cannot read model facts from {path} ({error}); write [[model]] rows with `names`") from None
     return rows

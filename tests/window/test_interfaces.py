@@ -145,3 +145,18 @@ def test_the_memory_flag_adds_the_tool_to_the_mcp_server(make_folder):
 
     assert not anyio.run(write_a_note).is_error
     assert "teal" in Memory("team").view("/memories/a.md")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_command_reads_any_unicode_and_half_an_emoji(window, encoding, tmp_path, monkeypatch):
+    def saved(value):
+        return f"{json.dumps(value)}\r\n".encode(encoding)
+
+    (facts := tmp_path / "facts.toml").write_bytes('[[model]]\r\nnames = ["m"]\r\nwindow = 9_000'.encode(encoding))
+    monkeypatch.setenv("DAYPACK_MODEL_FACTS", str(facts))
+    request = saved({"model": "m", "input": "cut \ud83d, whole \U0001f600, quoted \\ud83d"})
+    assert "window of 9,000" in window("measure", request).out
+    [message] = json.loads(window("clear", request).out)["input"]
+    assert message["content"] == "cut \ufffd, whole \U0001f600, quoted \\ud83d"
+    assert "90.0%" in window("usage", saved([*USAGE, {"input_tokens": 1, "text": "\ud83d"}])).out
+    assert json.loads(window("tools", saved(TOOLS), "a refund", "--effort", "fast").out) == TOOLS[:1]

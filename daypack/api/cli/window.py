@@ -1,7 +1,6 @@
 """`daypack window`: the window's operations on saved JSON."""
 
 import argparse
-import codecs
 import os
 import sys
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from daypack.text.decoding import decode
 from daypack.tools.tool import parse_arguments
 from daypack.window.bodies import Json
 from daypack.window.catalogue import K
+from daypack.window.escapes import without_lone_surrogates
 from daypack.window.layout import Layers
 from daypack.window.measuring import render_measurement, render_usage
 from daypack.window.misses import render_difference
@@ -99,7 +99,7 @@ def _policy(args: argparse.Namespace) -> Policy:
     return parse_arguments("window", Policy, {name: getattr(args, name, None) for name in Policy.__struct_fields__})
 
 
-def _read(path: str) -> bytes:
+def _read(path: str) -> str:
     try:
         with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
             data = file.read(limits.REQUEST_BYTES + 1)
@@ -107,11 +107,18 @@ def _read(path: str) -> bytes:
         raise InputError(f"cannot read {path} ({error.strerror}); name a file, or - for standard input") from None
     if len(data) > limits.REQUEST_BYTES:
         raise LimitError(f"{path} is over the limit of {limits.REQUEST_BYTES // limits.MB} MB; send less")
-    return data.removeprefix(codecs.BOM_UTF8)
+    try:
+        return decode(data)
+    except UnreadableError as error:
+        raise InputError(f"cannot read {path} ({error}); give text") from None
+
+
+def _json_text(path: str) -> str:
+    return without_lone_surrogates(_read(path))
 
 
 def _json(path: str) -> Json:
-    return json_object(_read(path), path)
+    return json_object(_json_text(path), path)
 
 
 def _show(args: argparse.Namespace, value: object, text: str) -> int:
@@ -135,9 +142,9 @@ def _measure(args: argparse.Namespace) -> int:
 
 def _usage(args: argparse.Namespace) -> int:
     try:
-        values = msgspec.json.Decoder().decode_lines(_read(args.log))
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(f"cannot read {args.log} ({error}); give JSON or JSON Lines in UTF-8") from None
+        values = msgspec.json.Decoder().decode_lines(_json_text(args.log))
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"cannot read {args.log} ({error}); give JSON or JSON Lines") from None
     usage = window.cache_usage(record for value in values for record in (value if isinstance(value, list) else [value]))
     return _show(args, usage, render_usage(usage)) if usage.turns else _none(f"{args.log} holds no usage record")
 
@@ -148,11 +155,7 @@ def _diff(args: argparse.Namespace) -> int:
 
 
 def _trim(args: argparse.Namespace) -> int:
-    try:
-        output = decode(_read(args.output))
-    except UnreadableError as error:
-        raise InputError(f"cannot read {args.output} ({error}); give text") from None
-    trimmed = window.trim(output, args.budget, query=args.query, tokenizer=args.tokenizer)
+    trimmed = window.trim(_read(args.output), args.budget, query=args.query, tokenizer=args.tokenizer)
     return _show(args, trimmed, trimmed.text)
 
 
@@ -191,7 +194,7 @@ def _settings(args: argparse.Namespace) -> int:
 
 
 def _tools(args: argparse.Namespace) -> int:
-    tools = decoded(_read(args.catalogue), list[dict[str, Any]], args.catalogue, "give a JSON list of definitions")
+    tools = decoded(_json_text(args.catalogue), list[dict[str, Any]], args.catalogue, "give a JSON list of definitions")
     found = window.Catalogue(tools, effort=args.effort).search(args.query, args.k)
     streams.write_json(found)
     return 0 if found else 1
