@@ -7,7 +7,7 @@ from typing import Any
 from daypack import limits
 from daypack.errors import InputError, NotFoundError
 from daypack.window.bodies import Json, as_json, plain, unmarked
-from daypack.window.shapes import in_shape, read_definition, shape_named, tool_data
+from daypack.window.shapes import in_shape, read_definition, shape_named, tool_data, unwrapped
 from daypack.window.shapes.shape import Definition, ShapeName
 
 K = 5
@@ -33,7 +33,7 @@ class Catalogue:
         """`tools` are definitions in any provider's format, or MCP's."""
         self.effort = effort
         self._given: dict[str, Json] = {}
-        for tool in plain(list(tools)):
+        for tool in unwrapped(plain(list(tools))):
             if self._given.setdefault(name := read_definition(tool).name, tool) is not tool:
                 raise InputError(f"two tools are named {name}; give each a name of its own")
         self._tools = {name: read_definition(self._given[name]) for name in sorted(self._given)}

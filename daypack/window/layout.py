@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from daypack.errors import InputError
 from daypack.window.blocks import Block, is_placeholder
 from daypack.window.bodies import Json, as_json, plain, put, unmarked
-from daypack.window.shapes import in_shape, shape_named, tool_data, tool_name
+from daypack.window.shapes import in_shape, shape_named, tool_data, tool_name, unwrapped
 from daypack.window.shapes.gemini import locate
 from daypack.window.shapes.shape import Lifetime, ShapeName
 from daypack.window.view import View, total
@@ -45,7 +45,7 @@ class Layers(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         messages = [shape.user_message([self.corpus])] * bool(self.corpus) + self.history
         if last := [text for text in (self.retrieved, self.question) if text]:
             messages.append(shape.user_message(last))
-        tools = [in_shape(shape, tool) for tool in plain(self.tools)]
+        tools = [in_shape(shape, tool) for tool in unwrapped(plain(self.tools))]
         return shape.assemble(settings, tools, [text for text in (*system, self.skills) if text], messages)
 
 

@@ -5,7 +5,6 @@ import codecs
 import csv
 import decimal
 import functools
-import io
 import itertools
 import json
 import math
@@ -87,7 +86,7 @@ def trim(output: Any, budget: int = BUDGET, *, query: str = "", tokenizer: str |
 
 
 def _as_text(output: Any) -> str:
-    if isinstance(output, io.IOBase):
+    if hasattr(output, "read"):
         output = output.read(limits.FILE_BYTES + 1)
     if isinstance(output, bytes | bytearray):
         is_utf16 = output.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))

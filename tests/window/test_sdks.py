@@ -253,3 +253,50 @@ def test_tools_that_an_sdk_runs_are_counted_sorted_and_passed_on():
     assert Window().build("chat", tools=tools[1:], question="Why?")["tools"][0]["function"]["name"] == "refund"
     assert Catalogue(tools[1:]).tools("anthropic")[1]["name"] == "refund"
     assert Window().build("gemini", tools=[refund], question="Why?")["config"]["tools"] == [refund]
+
+
+@pytest.mark.parametrize("form", ["object", "REST"])
+def test_geminis_declarations_are_unwrapped_and_get_json_schemas(form):
+    from google.genai import types
+
+    properties = {
+        "type": {"type": "STRING", "enum": ["OBJECT"], "nullable": True, "description": "Which."},
+        "max_items": {"type": "ARRAY", "max_items": 3, "items": {"any_of": [{"type": "INTEGER"}, {"ref": "#/defs/a"}]}},
+    }
+    schema = {
+        "type": "OBJECT",
+        "properties": properties,
+        "defs": {"a": {"type": "NUMBER"}},
+        "property_ordering": ["type"],
+    }
+    tool = types.Tool(function_declarations=[{"name": "refund", "parameters": schema}, {"name": "ship"}])
+    if form == "REST":
+        tool = json.loads(tool.model_dump_json(by_alias=True, exclude_none=True).replace(":3", ':"3"'))
+    expected = {
+        "type": "object",
+        "properties": {
+            "type": {"anyOf": [{"type": "string", "enum": ["OBJECT"]}, {"type": "null"}], "description": "Which."},
+            "max_items": {
+                "type": "array",
+                "maxItems": 3,
+                "items": {"anyOf": [{"type": "integer"}, {"$ref": "#/$defs/a"}]},
+            },
+        },
+        "$defs": {"a": {"type": "number"}},
+    }
+    for tools in (
+        Window().build("anthropic", tools=[tool], question="Why?")["tools"],
+        Catalogue([tool]).tools("anthropic")[1:],
+    ):
+        assert [found["name"] for found in tools] == ["refund", "ship"] and tools[0]["input_schema"] == expected
+    assert Window().build("responses", tools=[tool], question="Why?")["tools"][0]["parameters"] == expected
+    [kept] = Window().build("gemini", tools=[tool], question="Why?")["config"]["tools"]
+    assert types.Tool.model_validate(kept) == types.Tool.model_validate(tool)
+
+
+@pytest.mark.parametrize("strict", [True, False])
+def test_strict_carries_over_between_openais_formats(strict):
+    function = {"name": "refund", "description": "Give back.", "parameters": SCHEMA, "strict": strict}
+    [tool] = Window().build("responses", tools=[{"type": "function", "function": function}], question="Why?")["tools"]
+    assert tool == {"type": "function", **function}
+    assert Window().build("chat", tools=[tool], question="Why?")["tools"][0]["function"].get("strict", False) is strict

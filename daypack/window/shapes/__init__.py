@@ -1,11 +1,12 @@
 """One thin adapter for each provider's request format."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from daypack.errors import InputError
 from daypack.window.bodies import Json
 from daypack.window.shapes.anthropic import Anthropic
-from daypack.window.shapes.gemini import Gemini
+from daypack.window.shapes.gemini import Gemini, json_schema, spelling
 from daypack.window.shapes.openai import Chat, Responses
 from daypack.window.shapes.shape import Definition, Shape
 
@@ -66,6 +67,16 @@ def tool_name(tool: Any) -> str:
     return str(inner.get("name") or tool.get("type") or next(iter(tool), ""))
 
 
+def unwrapped(tools: list[Any]) -> Iterator[Any]:
+    """Each tool, with the functions in one of Gemini's `Tool`s taken out of it."""
+    for tool in tools:
+        if isinstance(tool, dict) and isinstance(tool.get(key := spelling(tool, "function_declarations")), list):
+            yield from tool[key]
+            if not (tool := {name: value for name, value in tool.items() if name != key and value is not None}):
+                continue
+        yield tool
+
+
 def read_definition(tool: Any) -> Definition:
     """A function's definition from the format of any provider, or MCP's."""
     tool = tool.to_dict() if hasattr(tool, "to_dict") else tool
@@ -73,7 +84,11 @@ def read_definition(tool: Any) -> Definition:
     if not isinstance(inner, dict) or not isinstance(inner.get("name"), str):
         raise InputError(f"{str(tool)[:60]} is not a tool definition; give each a name, a description and a schema")
     schema = next((inner[key] for key in _SCHEMA_KEYS if isinstance(inner.get(key), dict)), {"type": "object"})
-    return Definition(inner["name"], str(inner.get("description") or ""), schema)
+    is_openais = tool.get("type") == "function"
+    if schema is inner.get("parameters") and not is_openais:
+        schema = json_schema(schema)
+    strict = is_openais and inner.get("strict") is True
+    return Definition(inner["name"], str(inner.get("description") or ""), schema, strict)
 
 
 def in_shape(shape: Shape, tool: Any) -> Any:
@@ -86,7 +101,7 @@ def in_shape(shape: Shape, tool: Any) -> Any:
         raise InputError(f"{str(tool)[:60]} is not a tool definition; give a dict or an SDK object")
     if "function" not in tool and ("name" not in tool or tool.get("type") not in (None, "function")):
         return tool
-    if shape.name == "gemini" and "parameters" in tool and "type" not in tool:
+    if shape.name == "gemini" and tool.keys().isdisjoint(("type", "function", "input_schema", "inputSchema")):
         return tool
     written = shape.definition(read_definition(tool))
     return tool if written.keys() - {"description", "strict"} <= tool.keys() else written

@@ -20,6 +20,10 @@ from daypack.window.shapes.shape import Definition, Shape, parts_of, role_of
 
 # Computer use refuses a response without these, though its screenshot may go.
 _WITH_SCREENSHOT = ("url", "current_url", "safety_acknowledgement")
+# The keywords of a schema that the SDK spells with an underscore.
+_TWO_WORDS = {"any_of", "additional_properties", "property_ordering"} | {
+    f"{bound}_{size}" for bound in ("min", "max") for size in ("items", "length", "properties")
+}
 
 
 class Gemini(Shape):
@@ -119,6 +123,32 @@ def locate(request: Json, name: str) -> tuple[Route, Any]:
         if key := spelling(node, name):
             return (holder, key) if holder else (key,), node[key]
     return (), None
+
+
+def json_schema(schema: Any) -> Any:
+    """Gemini's own form of schema as JSON Schema. One that already is JSON Schema comes back equal."""
+    if not isinstance(schema, dict):
+        return [json_schema(inner) for inner in schema] if isinstance(schema, list) else schema
+    found: Json = {}
+    for name, value in schema.items():
+        name = _camel(name) if name in _TWO_WORDS else name
+        if name in ("properties", "defs") and isinstance(value, dict):
+            value = {key: json_schema(inner) for key, inner in value.items()}
+        elif name in ("items", "anyOf", "additionalProperties"):
+            value = json_schema(value)
+        elif name == "type" and isinstance(value, str):
+            value = value.lower()
+        elif name == "ref":
+            value = str(value).replace("#/defs/", "#/$defs/")
+        # The REST form writes its 64-bit counts as strings.
+        elif name.startswith(("min", "max")) and isinstance(value, str) and re.fullmatch(r"[0-9]{1,19}", value):
+            value = int(value)
+        if name not in ("nullable", "propertyOrdering") and (name, value) != ("type", "type_unspecified"):
+            found[f"${name}" if name in ("ref", "defs") else name] = value
+    if not schema.get("nullable"):
+        return found
+    described = {"description": found.pop("description")} if "description" in found else {}
+    return {"anyOf": [found, {"type": "null"}], **described}
 
 
 def _is_attachment(part: Any) -> bool:

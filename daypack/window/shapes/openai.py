@@ -100,7 +100,7 @@ class Chat(_OpenAI):
 
     def definition(self, tool: Definition) -> Json:
         function = {"name": tool.name, "description": tool.description, "parameters": tool.schema}
-        return {"type": "function", "function": function}
+        return {"type": "function", "function": function | ({"strict": True} if tool.strict else {})}
 
 
 class Responses(_OpenAI):
@@ -172,7 +172,7 @@ class Responses(_OpenAI):
 
     def definition(self, tool: Definition) -> Json:
         named = {"type": "function", "name": tool.name, "description": tool.description}
-        return {**named, "parameters": tool.schema, "strict": False}
+        return {**named, "parameters": tool.schema, "strict": tool.strict}
 
 
 def _call(route: Route, node: Json, function: Json, key: str) -> Block:

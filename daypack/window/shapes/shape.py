@@ -14,12 +14,14 @@ Level = Literal["tools", "system", "messages"]
 Lifetime = Literal["5m", "1h"]
 
 
-class Definition(Struct, frozen=True):
+class Definition(Struct, frozen=True, omit_defaults=True):
     """A tool, in no provider's format."""
 
     name: str
     description: str
     schema: Json
+    # OpenAI's strict mode. Anthropic's takes other schemas, so neither stands for the other.
+    strict: bool = False
 
 
 class Shape(ABC):
