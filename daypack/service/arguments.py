@@ -9,14 +9,12 @@ import msgspec
 from daypack import limits
 from daypack.errors import InputError, RefusedError
 from daypack.settings import DEFAULT_TOKENIZER, Settings
-from daypack.text.decoding import json_text
+from daypack.text.decoding import json_text, without_lone_surrogates
 
 # Any other name is a path, a download or a paid provider.
 OFFLINE_TOKENIZERS = (DEFAULT_TOKENIZER, "claude")
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
-# Its group is an escaped surrogate without its partner, as slicing an emoji in JavaScript leaves one.
-_ESCAPES = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.IGNORECASE)
 
 
 def decoded(data: str | bytes | bytearray, kind: Any, what: str, remedy: str) -> Any:
@@ -28,8 +26,8 @@ def decoded(data: str | bytes | bytearray, kind: Any, what: str, remedy: str) ->
         raise InputError(f"{what} nests more than {limits.NESTING} levels deep; flatten it") from None
     except (msgspec.DecodeError, UnicodeError) as error:
         # msgspec may call that a truncated text.
-        if isinstance(data, str) and (half := next(filter(None, _ESCAPES.findall(data)), None)):
-            raise InputError(f"{what} holds half of a character (\\{half}); cut text between characters") from None
+        if isinstance(data, str) and without_lone_surrogates(data) != data:
+            raise InputError(f"{what} holds half of a character, such as \\ud83d; cut text between them") from None
         raise InputError(f"cannot read {what} ({error}); {remedy}") from None
 
 

@@ -13,6 +13,7 @@ _NOT_TEXT = re.compile(r"[\x01-\x06\x0e-\x19\x1c-\x1f\ufffd]")
 _CHARS_A_NUL = 40
 # Legacy encodings form valid UTF-8 only by chance: far less often than this, for each byte that does not.
 _VALID_AN_INVALID = 4
+_LONE_SURROGATE = re.compile(r"(\\\\|\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2})|\\ud[89a-f][\da-f]{2}", re.IGNORECASE)
 
 
 def decode(data: bytes) -> str:
@@ -33,6 +34,11 @@ def decode(data: bytes) -> str:
 def json_text(data: bytes | bytearray) -> str:
     """JSON is always some form of Unicode, so nothing is guessed or replaced: other bytes raise UnicodeError."""
     return data.decode(detect_encoding(data))
+
+
+def without_lone_surrogates(json: str) -> str:
+    """Half of an emoji, as slicing leaves in JavaScript, becomes U+FFFD. A strict parser refuses the whole text."""
+    return _LONE_SURROGATE.sub(lambda match: match[1] or "\ufffd", json)
 
 
 def _is_binary(data: bytes, codec: str) -> bool:

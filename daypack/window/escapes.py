@@ -4,18 +4,14 @@ import re
 
 import msgspec
 
+from daypack.text.decoding import without_lone_surrogates
+
 # A line of JSON, however it was indented, prefaced or cut.
 _JSON_LINE = re.compile(r'(?:^|[{\[])[\s\d.,]*+"')
 # It matches at every quote, so that an unclosed string is read only once. The group is set where JSON would go on.
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+(?:("(?=\s*+(?:[,:}\]]|$)))|"?)')
-_LONE_SURROGATE = re.compile(r"(\\\\|\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2})|\\ud[89a-f][\da-f]{2}", re.IGNORECASE)
 # JSON in a string of JSON is common (an MCP result that holds a response's body), but it never goes far.
 LEVELS = 3
-
-
-def without_lone_surrogates(json: str) -> str:
-    """Half of an emoji, as slicing leaves in JavaScript, becomes U+FFFD. A strict parser refuses the whole text."""
-    return _LONE_SURROGATE.sub(lambda match: match[1] or "\ufffd", json)
 
 
 def strings_in(line: str) -> list[str]:

@@ -14,8 +14,17 @@ from msgspec import Meta, Struct
 
 from daypack import limits
 from daypack.disk import locked, sync_folder, write_atomically
-from daypack.errors import DaypackError, InputError, LimitError, NotFoundError, RefusedError, UnavailableError
+from daypack.errors import (
+    DaypackError,
+    InputError,
+    LimitError,
+    NotFoundError,
+    RefusedError,
+    UnavailableError,
+    UnreadableError,
+)
 from daypack.settings import Settings
+from daypack.text.decoding import decode
 from daypack.tools.tool import parse_arguments
 
 ROOT = "/memories"
@@ -121,7 +130,7 @@ class Memory:
 
     def str_replace(self, path: str, old_str: str, new_str: str = "") -> str:
         with self._locked():
-            text = self._read(path)
+            text, old_str = self._read(path), old_str.replace("\r\n", "\n")
             if (found := text.count(old_str) if old_str else 0) != 1:
                 raise InputError(f"old_str appears {found} times in {path}; give text that appears exactly once")
             self._write(path, text.replace(old_str, new_str))
@@ -193,9 +202,9 @@ class Memory:
 
     def _read(self, path: str) -> str:
         try:
-            return self._existing(path).read_bytes().decode()
-        except UnicodeDecodeError:
-            raise InputError(f"{path} is not UTF-8 text; delete it or create it again") from None
+            return decode(self._existing(path).read_bytes())
+        except UnreadableError:
+            raise InputError(f"{path} is not text; delete it or create it again") from None
 
     def _write(self, path: str, text: str) -> None:
         found, data = self._below_root(self._resolve(path)), text.encode(errors="replace")

@@ -21,11 +21,12 @@ from daypack.errors import InputError, LimitError
 from daypack.models.tokenizer import CHARS_PER_TOKEN
 from daypack.models.tokens import load_counter, well_formed
 from daypack.settings import DEFAULT_TOKENIZER
+from daypack.text.decoding import without_lone_surrogates
 from daypack.text.sentences import sentence_spans
 from daypack.text.terms import FILLER, terms, words
 from daypack.window.bodies import as_json, plain
 from daypack.window.clues import is_failure
-from daypack.window.escapes import unescaped, without_lone_surrogates
+from daypack.window.escapes import unescaped
 
 Form = Literal["json", "table", "page", "text"]
 Fits = Callable[[str], bool]

@@ -116,3 +116,10 @@ def test_recall_brings_only_the_notes_that_matter(memory):
     recalled = memory.recall("when do deploys go out", effort="fast")
     assert "canary" in recalled and "three" not in recalled
     assert memory.recall("zebra", effort="fast") == "No note bears on that."
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_note_that_a_person_saved_on_windows_can_be_edited(memory, encoding):
+    (memory.folder / "plans/a.md").write_bytes("Größe\r\ntwo\r\nthree\r\n".encode(encoding))
+    memory.str_replace(NOTE, "two\nthree", "2")
+    assert (memory.folder / "plans/a.md").read_bytes() == "Größe\n2\n".encode()

@@ -13,11 +13,10 @@ from daypack.api.cli import streams
 from daypack.api.cli.options import add_json_option
 from daypack.errors import InputError, LimitError, UnreadableError
 from daypack.service.arguments import decoded, json_object
-from daypack.text.decoding import decode
+from daypack.text.decoding import decode, without_lone_surrogates
 from daypack.tools.tool import parse_arguments
 from daypack.window.bodies import Json
 from daypack.window.catalogue import K
-from daypack.window.escapes import without_lone_surrogates
 from daypack.window.layout import Layers
 from daypack.window.measuring import render_measurement, render_usage
 from daypack.window.misses import render_difference
