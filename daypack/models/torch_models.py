@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from daypack.errors import DaypackError, InputError
+from daypack.futures import native_call
 from daypack.models.arrays import Floats, unit_rows
 from daypack.models.cores import usable_cores
 from daypack.models.names import MAX_TOKENS, ModelName
@@ -28,7 +29,7 @@ class TorchEmbedder:
         encode = self._model.encode_query if query else self._model.encode_document
         vectors = np.empty((len(texts), self._model.get_embedding_dimension()), np.float32)
         for batch in _batches(texts):
-            with self._lock:
+            with self._lock, native_call():
                 vectors[batch] = encode([_clipped(texts[number]) for number in batch], show_progress_bar=False)
         return unit_rows(vectors)
 
@@ -42,7 +43,7 @@ class TorchReranker:
         scores = np.empty(len(texts), np.float32)
         for batch in _batches(texts):
             pairs = [(_clipped(query), _clipped(texts[number])) for number in batch]
-            with self._lock:
+            with self._lock, native_call():
                 scores[batch] = self._model.predict(pairs, activation_fn=lambda logits: logits, show_progress_bar=False)
         return scores
 
@@ -77,7 +78,8 @@ def _load(kind: str, name: ModelName) -> tuple[Any, bool]:
         folder = fetch(name, [*_SETTINGS, "*.safetensors"])
         if not any(folder.glob("*.safetensors")):
             folder = fetch(name, [*_SETTINGS, "*pytorch_model*.bin"])
-        model = getattr(sentence_transformers, kind)(str(folder), trust_remote_code=False, local_files_only=True)
+        with native_call():
+            model = getattr(sentence_transformers, kind)(str(folder), trust_remote_code=False, local_files_only=True)
     except DaypackError:
         raise
     except Exception as error:  # the loaders behind it raise many classes

@@ -30,8 +30,6 @@ Effort = Literal["auto", "fast", "balanced", "thorough"]
 _DEPTH = 100
 # The leading chunks that decide the language, the kind of text and the verdict.
 _LEADERS = 3
-# Long enough for a model to load and run. Its download is not waited for.
-_PARTING_SECONDS = 3
 
 
 class Ranking(Struct, frozen=True, kw_only=True):
@@ -70,18 +68,13 @@ class Ranker:
         by_models = effort != "fast" and size > 0 and files != frozenset()
         # The model runs, and at first loads, on another core while this one does the words.
         early = started(partial(self._vector, text)) if by_models and query.language == languages[0] == "en" else None
-        try:
-            scores = Scores(catalog, prior_for(query, mostly_code, weights), weights.spread if spread else 1.0)
-            reading = Reading(self._store, catalog, query, size, files if scoped else None)
-            depth = max(_DEPTH, 2 * limit)
-            score_words(scores, query, self._store, files, depth, weights)
-            if early:
-                reading.prepare(scores, early.done)
-                wait([early])
-        except BaseException:
-            # A thread that comes back from the model while Python is exiting aborts the process.
-            wait([early] if early else [], _PARTING_SECONDS)
-            raise
+        scores = Scores(catalog, prior_for(query, mostly_code, weights), weights.spread if spread else 1.0)
+        reading = Reading(self._store, catalog, query, size, files if scoped else None)
+        depth = max(_DEPTH, 2 * limit)
+        score_words(scores, query, self._store, files, depth, weights)
+        if early:
+            reading.prepare(scores, early.done)
+            wait([early])
 
         leaders = scores.files_of_best(_LEADERS)
         english = query.language == "en" and 2 * sum(file.language == "en" for file in leaders) >= len(leaders)

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 import xxhash
 
+from daypack.futures import native_call
 from daypack.models.arrays import Floats, unit_rows
 from daypack.models.cores import usable_cores
 from daypack.models.tokenizer import Encoding, Text, open_tokenizer
@@ -26,6 +27,7 @@ class Manifest(msgspec.Struct, frozen=True):
 class Network:
     """A graph and its table of token vectors. Threads share one, and each run stays on its caller's thread."""
 
+    @native_call()
     def __init__(self, graph: bytes | Path, table: np.ndarray) -> None:
         import onnxruntime
 
@@ -41,6 +43,7 @@ class Network:
         self._has_segments = any(item.name == "segments" for item in self._session.get_inputs())
         self._table = table
 
+    @native_call()
     def run(self, encoding: Encoding, weights: Mapping[str, np.ndarray] | None = None) -> list[Floats]:
         inputs = {"tokens": self._table[encoding.ids].astype(np.float32)[None], **(weights or {})}
         if self._has_segments:
