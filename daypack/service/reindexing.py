@@ -52,10 +52,13 @@ def start(corpus: Corpus) -> Reindex:
         raise RefusedError(f"{corpus.name!r} only reads what others wrote to Qdrant; index its source instead")
     _file(corpus).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = FileLock(_file(corpus).with_suffix(".lock"), timeout=_START_SECONDS, thread_local=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        return _saved(corpus)
+    while not lock.is_locked:
+        try:
+            lock.acquire()
+        except Timeout:
+            # Otherwise its holder is just beginning, or has ended and is still flushing that to the disk.
+            if (saved := _saved(corpus)).state == "running":
+                return saved
     _save(corpus, started := Reindex(state="running"))
     threading.Thread(target=_run, args=(corpus, lock), daemon=True).start()
     return started

@@ -7,6 +7,7 @@ import json
 import os
 import random
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -190,6 +191,21 @@ def test_queries_go_on_while_another_replica_deletes(corpus, replica):
             assert "stays.md" in corpus.found("refund")
     assert all(answer.is_success for answer in deleting.result())
     assert corpus.found("refund") == {"stays.md"}
+
+
+def test_a_reindex_that_is_asked_for_as_the_last_one_ends_still_runs(make_corpus, monkeypatch, wait_until):
+    corpus, release = make_corpus({}), reindexing.FileLock.release
+
+    def slowly(lock, force=False):
+        # As on a slow disk: the end is there to read while its writer still holds the lock.
+        if lock.is_locked and reindexing._saved(corpus).state == "done":
+            time.sleep(2 * reindexing._START_SECONDS)
+        release(lock, force)
+
+    monkeypatch.setattr(reindexing, "FileLock", type("Slow", (reindexing.FileLock,), {"release": slowly}))
+    for _ in range(2):
+        assert reindexing.start(corpus).state == "running"
+        wait_until(lambda: reindexing.progress(corpus).state == "done")
 
 
 def test_a_stored_corpus_is_not_reindexed(tmp_path, make_corpus):
