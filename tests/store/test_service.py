@@ -45,7 +45,9 @@ def test_two_replicas_share_uploads_deletions_and_an_outage(server, monkeypatch,
         settle()
         refused = one.post("/search", json={"query": "tide"})
         assert (refused.status_code, "Retry-After" in refused.headers) == (503, True)
-        assert (one.get("/ready").status_code, one.get("/health").status_code) == (503, 200)
+        # The background may have had an answer just before the stop, which is trusted for a moment.
+        wait_until(lambda: settle() or one.get("/ready").status_code == 503)
+        assert one.get("/health").is_success
         server.start()
         # The background may have met the outage last, and the rest after a failure starts from then.
         wait_until(lambda: settle(1) or one.get("/ready").is_success)

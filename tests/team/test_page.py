@@ -124,6 +124,8 @@ def test_from_a_new_corpus_to_a_copied_block_by_keyboard(page, server, make_key)
 
     enter(page.get_by_role("link", name="Documents"))
     enter(page.get_by_label("Delete rules.md"))
+    # The focus moves as the row goes, and a poll may show the new count before that.
+    expect(page.get_by_label("Delete rules.md")).to_have_count(0)
     expect(page.locator("#size")).to_contain_text("1 file ")
     enter(page.locator("#delete-corpus"))
     expect(page.locator("#corpus")).to_have_text("none yet")
