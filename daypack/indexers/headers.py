@@ -36,6 +36,19 @@ def column_names(header: Sequence[Row]) -> list[str]:
     return [" ".join(dict.fromkeys(filter(None, parts))) for parts in names]
 
 
+def is_labels(row: Row) -> bool:
+    return all(cell.strip() and not _FIGURE.match(cell) and not _NO_FIGURE.fullmatch(cell) for cell in row)
+
+
+def starts_a_table(row: Row, below: Row, width: int) -> bool:
+    """Whether a row after an empty one heads a further table, where the last had `width` columns."""
+    row, below = (list(filter(str.strip, cells)) for cells in (row, below))
+    if len(row) < 2 or len(row) != len(below) or not is_labels(row):
+        return False
+    # One word for a figure could be an odd record.
+    return sum(bool(_FIGURE.match(cell)) for cell in below) + (len(row) != width) >= 2
+
+
 def _carries_on(above: Row, rows: Sequence[Row]) -> bool:
     """Whether the first of `rows` is more of the header `above`, and not a record."""
     if len(rows) < 2 or sum(map(bool, above)) < 2:

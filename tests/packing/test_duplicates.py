@@ -108,3 +108,16 @@ def test_copies_both_stay_when_the_question_names_each():
     files = Files({"a.md": f"# France\n\n{ANSWER}\n", "b.md": f"# Germany\n\n{ANSWER}\n"})
     assert files.pack("refunds in France and Germany", 500).context.count(ANSWER) == 2
     assert files.pack("refunds in France", 500).context.count(ANSWER) == 1
+
+
+@pytest.mark.parametrize(
+    ("extension", "form", "pair"),
+    [
+        ("md", "The delay before a retry is `base {} attempt` seconds.", ("*", "**")),
+        ("md", "Before a retry, the job deletes `logs/{}` from the disk.", ("*", "")),
+        ("py", "def retry(line):\n    return line.split({})\n", ('" "', '""')),
+    ],
+)
+def test_a_star_or_a_space_that_means_something_keeps_both(extension, form, pair):
+    texts = {f"{name}.{extension}": form.format(part) for name, part in zip("ab", pair, strict=True)}
+    assert len(Files(texts).pack("retry", 500).passages) == 2

@@ -51,7 +51,20 @@ _INLINE = re.compile(
     r"|(?<!\w)(?P<stars>\*{1,3})(?P<stressed>[^\s*].*?)(?P=stars)|\s#+\s*$"
 )
 
-_UNDERLINE = re.compile(rb"^(?P<mark>[=\-~^\"'`#*+_:.])(?P=mark){2,}+[ \t]*+$", re.M)
+_UNDERLINE = re.compile(rb"^(?P<mark>[=\-~^\"'`#*+_:.])(?P=mark)++[ \t]*+$", re.M)
+# The header of a grid, a simple table and a list table. Each has a pattern for its rows, under the same name.
+_HEADER = re.compile(
+    rb"^(?:(?P<grid>[ \t]*+\+-[-+]*+\n(?:[ \t]*+(?:\||\+-).*+\n){1,8}+[ \t]*+\+=[=+]*+\n)"
+    rb"|(?P<simple>[ \t]*+=++(?: ++=++)++\n(?:.++\n){1,4}?[ \t]*+=++(?: ++=++)++\n(?=.))"
+    rb"|[ \t]++:header-rows: *+1\n(?:[ \t]++:.*+\n){0,9}+\n++"
+    rb"(?P<list>(?P<indent>[ \t]++)\* .*+\n(?:(?P=indent)[ \t].*+\n){1,40}+))",
+    re.M,
+)
+_ROWS = {
+    "grid": rb"(?:[ \t]*+[|+].*+\n?)*+",
+    "simple": rb"(?:(?![ \t]*+=++ ++=).*+\n)*+[ \t]*+=.*+\n?",
+    "list": rb"(?:\n*+[ \t]{%d}.++\n?)*+",
+}
 _ROLE = re.compile(r":[\w:-]+:`[~!]?([^`<]*)(?:<[^`]*)?`|``(.+?)``")
 
 _ASCIIDOC = re.compile(
@@ -110,7 +123,28 @@ def scan_markdown(data: bytes, at: int) -> Iterator[Heading | Block]:
 
 
 def scan_underlined(data: bytes, at: int) -> Iterator[Heading | Block]:
-    """reStructuredText, whose titles are also how people head plain text. Styles rank in order of first use."""
+    """reStructuredText, whose titles are also how people head plain text."""
+    marks: list[Heading | Block] = [*_underlined_titles(data, at), *_ruled_tables(data, at)]
+    for mark in sorted(marks, key=lambda mark: mark.start):
+        if mark.start >= at:
+            yield mark
+            at = mark.end
+
+
+def _ruled_tables(data: bytes, at: int) -> Iterator[Block]:
+    # Most plain text has none, and these searches are far quicker than the pattern's.
+    if b"+=" not in data and b"= =" not in data and b"=  " not in data and b":header-rows:" not in data:
+        return
+    while found := _HEADER.search(data, at):
+        kind, at = next(kind for kind in _ROWS if found[kind]), found.end()
+        pattern = _ROWS[kind] % len(found["indent"]) if kind == "list" else _ROWS[kind]
+        if (rows := re.compile(pattern).match(data, at)) and rows.end() > at:
+            yield Block(found.start(kind), rows.end(), at)
+            at = rows.end()
+
+
+def _underlined_titles(data: bytes, at: int) -> Iterator[Heading]:
+    """Styles rank in order of first use."""
     levels: dict[tuple[bytes, bool], int] = {}
     for found in _UNDERLINE.finditer(data, at):
         start = data.rfind(b"\n", 0, max(found.start() - 1, 0)) + 1

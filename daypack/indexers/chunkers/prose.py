@@ -34,6 +34,9 @@ _CARD_HEADINGS_CHARS = 200
 _CARD_OPENING_BYTES = 1200
 
 _BLANK_LINES = re.compile(rb"\n(?:[ \t]*+\n)++")
+_BARRED = re.compile(rb"[ \t]*+\|(?!===)")
+# Within a row of several lines: a list table's later cell, or a grid's lower rule.
+_WITHIN_A_ROW = re.compile(rb"[ \t]*+(?:- |\+-)")
 _NEWLINES = re.compile(rb"\n(?:[ \t]*+\n)*+")
 # Lines that say nothing to a reader: MDX imports, badges, tags, directives, attributes and keywords.
 _NOT_OPENING = re.compile(r"^(?:import .* from |export |\[?!\[|<|\.\. |\s*:[\w-]+:|#\+|[-=~*]{3}).*", re.M)
@@ -64,6 +67,9 @@ def prose_structure(data: bytes, scan: markup.Scanner) -> Structure:
         elif mark.start < mark.end:
             breaks.append((mark.start, _PARAGRAPH + _lead_in(data, mark.start) if has_body else _SENTENCE + _LEAD_IN))
             breaks += _line_breaks(data, mark)
+            # The packer knows a row by the bar that it starts with. Any other rows are chunks of their own.
+            if mark.rows and not _BARRED.match(data, mark.start):
+                walls += sorted({mark.rows, mark.end})
             has_body = True
         at = mark.end
 
@@ -107,12 +113,13 @@ def _lead_in(data: bytes, at: int) -> float:
 def _line_breaks(data: bytes, block: Block) -> Iterator[Break]:
     if block.end - block.start > WHOLE:
         for found in _NEWLINES.finditer(data, block.rows or block.start, block.end - 1):
-            yield found.end(), _LINE if len(found[0]) > 1 else _SENTENCE
+            if not (block.rows and _WITHIN_A_ROW.match(data, found.end())):
+                yield found.end(), _LINE if len(found[0]) > 1 else _SENTENCE
 
 
 def _table(data: bytes, block: Block) -> Table:
     # Cells are often padded to their column's width.
-    header = re.sub(r"-{4,}", "---", re.sub(r"[ \t]+", " ", text_of(data[block.start : block.rows])))
+    header = re.sub(r"([-=])\1{3,}", r"\1\1\1", re.sub(r"[ \t]+", " ", text_of(data[block.start : block.rows])))
     return Table(block.rows, block.end, header.strip()[:HEADER_CHARS])
 
 

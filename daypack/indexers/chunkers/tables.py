@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from io import BytesIO
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise, takewhile
 from statistics import median_high
 
 from daypack.indexers.chunkers.structure import HEADER_CHARS, TARGET, Structure, Table, one_line, text_of
-from daypack.indexers.headers import header_rows
+from daypack.indexers.headers import header_rows, is_labels, starts_a_table
 
 _SEPARATORS = "\t,;|"
 # The separator and the header are judged on this much of the table's top.
@@ -26,18 +26,40 @@ def table_structure(data: bytes) -> Structure:
     }
     separator = max(samples, key=lambda separator: _regularity(samples[separator]))
     rows = samples[separator]
-    header = _header([[cell.strip() for cell in cells] for _, _, cells in rows])
+    header = _header(_without_comments([[cell.strip() for cell in cells] for _, _, cells in rows]))
     start, end = (rows[header[0]][0], rows[header[-1]][1]) if header else (0, 0)
     if rule := _RULE.match(data, end):
         end = rule.end()
     # The packer takes a chunk's first row for the header that the chunk holds. Any other top is a chunk of its own.
-    is_plain = len(header) < 2 and not data[:start].strip()
+    walls = [] if len(header) < 2 and not data[:start].strip() else [end]
+    headers, breaks, width = [(start, end)], [], len(rows[header[-1]][2]) if header else 0
+    after_a_gap, records = False, (row for row in _rows(data, separator) if row[0] >= end)
+    for (at, stop, cells), (_, _, below) in pairwise(chain(records, [(0, 0, [])])):
+        if after_a_gap and starts_a_table(cells, below, width):
+            headers.append((at, stop))
+            walls += (at, stop)
+            width = len(cells)
+        elif cells and at > end:
+            breaks.append((at, _ROW))
+        after_a_gap = not any(cells)
+    ends = [*(start for start, _ in headers[1:]), len(data)]
     return Structure(
-        breaks=[(at, _ROW) for at, _, cells in _rows(data, separator) if cells and at > end],
-        walls=[] if is_plain else [end],
-        tables=[Table(end, len(data), text_of(data[start:end]).strip("\n")[:HEADER_CHARS])],
+        breaks=breaks,
+        walls=walls,
+        tables=[
+            Table(first, last, text_of(data[start:first]).strip("\n")[:HEADER_CHARS])
+            for (start, first), last in zip(headers, ends, strict=True)
+        ],
         summary=one_line(text_of(data[:TARGET]), TARGET),
     )
+
+
+def _without_comments(rows: list[list[str]]) -> list[list[str]]:
+    """Comments at the top count as empty rows. Where records follow them directly, the last one is the header."""
+    count = sum(1 for _ in takewhile(lambda cells: not cells or cells[0].startswith("#"), rows))
+    if count + 1 < len(rows) and is_labels(rows[count]) and not is_labels(rows[count + 1]):
+        return [[]] * count + rows[count:]
+    return rows
 
 
 def _rows(data: bytes, separator: str) -> Iterator[tuple[int, int, list[str]]]:

@@ -1,7 +1,7 @@
 """Ranked chunks in, one source-tagged block out, never over its budget.
 
-`candidates` cuts the chunks into units and sets copies aside, `values` prices the units, `selection` takes the best,
-`passages` joins and orders them, and `block` renders them. Only a count of the rendered text decides what fits.
+`candidates` cuts the chunks into units, ties them and sets copies aside, `values` prices the units, `selection` takes
+the best, `passages` joins and orders them, and `block` renders them. Only a count of the block decides what fits.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set

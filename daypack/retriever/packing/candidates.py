@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from daypack.retriever.packing.definitions import Definitions, Neighbours, Symbols
 from daypack.retriever.packing.duplicates import Originals
+from daypack.retriever.packing.ties import tie
 from daypack.retriever.packing.units import BYTES_A_TOKEN, Unit, cut_file, size_of
 from daypack.retriever.packing.values import Offer, Question, Standing, code_offers, text_offers
 from daypack.text.hits import Ranked
@@ -73,6 +74,7 @@ def _cut(items: Sequence[Ranked], definitions: dict[str, Definitions], question:
     cut, originals = _Cut([], [], []), Originals(question)
     for path, held in by_file.items():
         chunks = cut_file(held.values())
+        tie(chunks)
         cut.files.append([unit for units in chunks for unit in units])
         if chunks and chunks[0][0].item.kind == "code":
             for units in (definitions.get(path) or Definitions((), frozenset(), 0)).group(chunks):

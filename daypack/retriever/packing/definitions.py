@@ -19,6 +19,8 @@ _NAME = re.compile(r"\w{3,}")
 # A table of values is too dear to bring along, and so are the many names of a long statement.
 _LONGEST_CONSTANT, _CONSTANTS_A_STATEMENT = 200, 3
 _SHORTEST_PREAMBLE = 120
+# In tokens. Even where little of a definition fits, its other chunks hold the conditions that a statement is under.
+_ALWAYS_COMPLETED = 2_000
 # Guesses, to decide how many chunks to ask for and whether they are worth fetching.
 _TOKENS_A_LINE = 9
 _LINES_A_CHUNK = 12
@@ -39,7 +41,7 @@ class Definitions:
                 opened.pop()
             if opened:
                 parent = self._symbols[opened[-1]]
-                if parent.kind in _ROUTINES or (whole(parent.trail[-1]) in asked and self._may_fit(parent)):
+                if parent.kind in _ROUTINES or (whole(parent.trail[-1]) in asked and _tokens(parent) <= budget):
                     continue
                 self._containers.add(parent)
             self._parents.append(opened[-1] if opened else -1)
@@ -115,10 +117,12 @@ class Definitions:
 
     def _worth_completing(self, line: int) -> Symbol | None:
         symbol = self._at(line)
-        return symbol if symbol and symbol not in self._containers and self._may_fit(symbol, 2) else None
+        most = max(2 * self._budget, _ALWAYS_COMPLETED)
+        return symbol if symbol and symbol not in self._containers and _tokens(symbol) <= most else None
 
-    def _may_fit(self, symbol: Symbol, budgets: int = 1) -> bool:
-        return (symbol.end_line - symbol.start_line) * _TOKENS_A_LINE <= self._budget * budgets
+
+def _tokens(symbol: Symbol) -> int:
+    return (symbol.end_line - symbol.start_line) * _TOKENS_A_LINE
 
 
 def _tie_constants(runs: Sequence[tuple[Symbol | None, Sequence[Unit]]]) -> None:

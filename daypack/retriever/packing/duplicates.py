@@ -14,10 +14,13 @@ from daypack.retriever.packing.units import Unit, indent_of, squeezed
 from daypack.retriever.packing.values import Question
 
 # Bullets, quote marks and heading marks. A "-" or ">" before a digit may be a sign.
-_LEADING_MARKS = re.compile(r"\s*+(?:[-+•#>]++[ \t]++(?!\d))++")
+_LEADING_MARKS = re.compile(r"\s*+(?:[-+*•#>]++[ \t]++(?!\d))++")
 _WIDE_LAYOUT = re.compile(r"[“”‘’\u00a0\u2000-\u200b\u3000]")
-_LAYOUT = b" \t\n\r*_`\"'"
-_BETWEEN_DIGITS = re.compile(rb"([0-9])[ \t\n*]++(?=[0-9])")
+_LAYOUT = b" \t\n\r`\"'"
+# Elsewhere a star or an underscore means something: `a ** b`, `logs/*`.
+_EMPHASIS = re.compile(r"""(?<![^\s(\["'])([*_]{1,3}+)(?=\S)(.*?\S)\1(?!\w)""", re.DOTALL)
+_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
+_BETWEEN_DIGITS = re.compile(rb"([0-9])[ \t\n]++(?=[0-9])")
 # Less than this in common is chance: "Yes.", "See below."
 _FEWEST_CHARS = 40
 # Of a copy's score. With all of it, copies cut in other places would spread a good score over the text around.
@@ -41,9 +44,8 @@ class Originals:
 
     def check_code(self, units: Sequence[Unit]) -> None:
         """A definition with a hole in it would mislead, so code is a copy whole or not at all."""
-        text = "\0".join(unit.text for unit in units).replace("'", '"')
-        first = self._definitions.setdefault((units[-1].section, len(units), "".join(text.split())), units)
-        if first is not units and _nesting(first) == _nesting(units) and not self._compared(first[-1], units[-1]):
+        first = self._definitions.setdefault((units[-1].section, len(units), "".join(_code(units).split())), units)
+        if first is not units and _spacing(first) == _spacing(units) and not self._compared(first[-1], units[-1]):
             for unit, original in zip(units, first, strict=True):
                 _stand_in(original, unit)
 
@@ -174,6 +176,8 @@ def _key(unit: Unit) -> bytes:
         text = text[marks.end() :].replace("\n> ", " ")
     if not text.isascii():
         text = _WIDE_LAYOUT.sub(" ", text)
+    if "*" in text or "_" in text:
+        text = _EMPHASIS.sub(r"\2", text)
     return _BETWEEN_DIGITS.sub(rb"\1\0", text.casefold().encode(errors="surrogatepass")).translate(None, _LAYOUT)
 
 
@@ -187,10 +191,15 @@ def _alike_at_start(first: bytes, second: bytes) -> int:
     return sum(takewhile(bool, map(eq, first, second)))
 
 
-def _nesting(units: Sequence[Unit]) -> list[int]:
+def _code(units: Sequence[Unit]) -> str:
+    return "\0".join(unit.text for unit in units).replace("'", '"')
+
+
+def _spacing(units: Sequence[Unit]) -> tuple[list[int], list[str]]:
+    """The white space that has a meaning: how statements are nested, and what strings hold."""
     indents = [indent_of(unit) for unit in units]
     levels = {indent: level for level, indent in enumerate(sorted(set(indents)))}
-    return [levels[indent] for indent in indents]
+    return [levels[indent] for indent in indents], _STRING.findall(_code(units))
 
 
 def _same_heading(first: Unit, second: Unit) -> bool:

@@ -10,6 +10,7 @@ _TRIPLE = re.compile(r"\"\"\"|'''")
 # These belong to the statement below them.
 _LEAD_IN = ("#", "//", "/*", "*", "@", "--")
 _CONTINUES_ABOVE = (".", ")", "]", "}", "{", "&&", "||", "?", "|>")
+_NEXT_BRANCH = re.compile(r"\}\s*(?:else|elseif|elsif|catch|finally)\b")
 _CONTINUES_BELOW = ("\\", "&&", "||", "+", "=", " and", " or")
 _LITERAL = re.compile(r"(?:[=(,:\[]|return) ?\{\Z")
 
@@ -19,7 +20,8 @@ def statement_starts(text: str) -> list[int]:
     starts, offset, depth, in_string, open_ended, above = [0], 0, 0, False, True, ""
     for line in text.split("\n"):
         if stripped := line.strip():
-            if not (depth or in_string or open_ended or stripped.startswith(_CONTINUES_ABOVE)):
+            continues = stripped.startswith(_CONTINUES_ABOVE) and not _NEXT_BRANCH.match(stripped)
+            if not (depth or in_string or open_ended or continues):
                 starts.append(offset)
             if len(_TRIPLE.findall(stripped)) % 2:
                 in_string = not in_string and _opens_string(stripped, above)

@@ -1,14 +1,13 @@
 """Chunks cut into the smallest pieces that still make sense: sentences, table rows and statements."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from daypack.retriever.packing.statements import statement_starts
+from daypack.text.documents import Chunk
 from daypack.text.hits import Ranked
-from daypack.text.kinds import TABLES, extension_of
 from daypack.text.sentences import sentence_spans
 
 BYTES_A_TOKEN = 4.5
@@ -17,18 +16,11 @@ BYTES_A_TOKEN = 4.5
 _SENTENCE_BYTES = 500
 # A row, statement or fenced example means little in parts, so it is cut only past this.
 _LONGEST_BLOCK = 2_000
-_LONGEST_HEAD = 300
-_LONGEST_LEAD_IN = 40
-# More headings or lead-ins in a row than this are the text itself: an agenda, a form, a glossary.
-_LONGEST_CHAIN = 6
-_HEADING_MARK = re.compile(r"(?:#{1,6}|={1,6}) ")
 _FRONT_MATTER = re.compile(r"---\n(?:.+\n){1,30}?---\n+")
 _FENCE = re.compile(r"^[ \t]*(```|~~~).*\n(?:.*\n)*?(?:[ \t]*\1.*|.*\Z)\n*", re.MULTILINE)
-_TABLE_RULE = re.compile(r"[ \t]*\|[ \t:|]*+-[-: \t|]*\s*\Z")
 _LINE = re.compile(r"^(?=.*\S)", re.MULTILINE)
-_CELL = re.compile(r"[^\t,;|\s][^\t,;|]*")
-_LATER_BRANCH = re.compile(r"\s*(?:else|elif|elsif|except|catch|rescue|finally)\b")
-_NAMING = re.compile(r"""\s*["']?(?:name|title)["']?\s*:""", re.IGNORECASE)
+# Where a row of several lines starts: in a list table, in a grid, and in AsciiDoc.
+_TALL_ROW = re.compile(r"^(?=[ \t]++\* )|(?<=[-=]\+\n)(?=[ \t]*+\|)|(?<=\n\n)(?=\|)", re.MULTILINE)
 _BREAKS = ("\n", "; ", "；", "，", ", ", "、", " ")
 
 
@@ -74,17 +66,6 @@ def cut_file(items: Iterable[Ranked]) -> list[list[Unit]]:
         if chunks and follows(chunks[-1][-1].item, item):
             chunks[-1][-1].after, units[0].before = units[0], chunks[-1][-1]
         chunks.append(units)
-    for units in chunks:
-        kind = units[0].item.kind
-        if kind == "prose":
-            _tie_lead_ins(units)
-        if kind != "code":
-            _tie_headings(units)
-            _tie_rows(units)
-        if kind == "data" and not units[-1].under:
-            tie_blocks(units)
-            _tie_records(units)
-    _break_chains([unit for units in chunks for unit in units])
     return chunks
 
 
@@ -99,22 +80,9 @@ def follows(first: Ranked, second: Ranked) -> bool:
     )
 
 
-def tie_blocks(units: Iterable[Unit]) -> None:
-    """Each line needs the one that opens its block, going by indentation: a `raise` means little without its `if`."""
-    opened: list[tuple[int, Unit]] = []
-    for unit in units:
-        # With a long comment above it a signature costs too much, and `under` shows it bare instead.
-        if unit.heading and unit.size > _LONGEST_HEAD:
-            continue
-        indent = indent_of(unit)
-        sibling = None
-        while opened and opened[-1][0] >= indent:
-            sibling = opened.pop()[1]
-        if sibling and _LATER_BRANCH.match(unit.text):
-            unit.needs = (*unit.needs, sibling)
-        elif opened:
-            unit.needs = (*unit.needs, opened[-1][1])
-        opened.append((indent, unit))
+def holds_only_rows(chunk: Chunk) -> bool:
+    """The chunker sets a table's rows apart from other text, unless each starts with a bar and so shows what it is."""
+    return bool(chunk.header) and (not chunk.header.startswith("|") or chunk.header.startswith("|==="))
 
 
 def size_of(text: str) -> int:
@@ -135,7 +103,10 @@ def _cut(item: Ranked) -> list[Unit]:
     if not text:
         return []
     front = None
-    if item.kind == "prose":
+    if item.kind == "prose" and holds_only_rows(item.chunk):
+        rows = list(_TALL_ROW.finditer(text)) or list(_LINE.finditer(text))[1:]
+        starts = _within(text, sorted({0, *(row.start() for row in rows)}), _LONGEST_BLOCK)
+    elif item.kind == "prose":
         front = _FRONT_MATTER.match(text) if item.position == 0 else None
         starts = [0, *_prose_starts(text, front.end())] if front else _prose_starts(text, 0)
     else:
@@ -196,83 +167,3 @@ def _split(text: str, start: int, end: int, longest: int) -> Iterator[int]:
             return
         low, high = start + longest // 4, start + longest * 3 // 4
         start = next((at + len(gap) for gap in _BREAKS if (at := text.rfind(gap, low, high)) >= 0), high)
-
-
-def _tie_headings(units: Sequence[Unit]) -> None:
-    """A heading needs the text below it. A chunk can hold several, and its section names only the main one."""
-    chunk = units[0].item.chunk
-    if not chunk.names:
-        return
-    trail = chunk.section.split(" > ")
-    section = chunk.section
-    if trail[-1] in chunk.names:
-        section = units[0].before.section if units[0].before else ""
-    found = False
-    for unit in units:
-        if name := _heading_name(unit, chunk.names):
-            unit.heading = found = True
-            unit.needs = (unit.after,) if unit.after else ()
-            section = " > ".join(trail[: trail.index(name) + 1]) if name in trail else name
-        unit.section = section
-    if not found:
-        for unit in units:
-            unit.section = chunk.section
-
-
-def _heading_name(unit: Unit, names: Sequence[str]) -> str:
-    """Which of `names` the unit is the heading for. A name lacks its heading's marks, links and emphasis."""
-    line = unit.text.strip().partition("\n")[0]
-    if line in names:
-        return line
-    if not _HEADING_MARK.match(line):
-        return ""
-    letters = squeezed(line[:400])
-    return max((name for name in names if letters.startswith(squeezed(name))), key=len, default="")
-
-
-def _tie_lead_ins(units: Sequence[Unit]) -> None:
-    """A passage should not end on "For example:" or "**Note**"."""
-    for unit in units:
-        if unit.after and unit.size < _LONGEST_LEAD_IN and unit.text.rstrip().endswith((":", "：", "**")):
-            unit.needs = (unit.after,)
-
-
-def _break_chains(units: Sequence[Unit]) -> None:
-    """Where each unit needs the next, none could be shown unless all of them fitted."""
-    chain = 0
-    for unit in reversed(units):
-        chain = chain + 1 if unit.needs == (unit.after,) else 0
-        if chain > _LONGEST_CHAIN:
-            unit.needs, chain = (), 0
-
-
-def _tie_records(units: Sequence[Unit]) -> None:
-    """A lone "{" does not say which record it opens, so it needs the line that names it, or else its first."""
-    fields: dict[Unit, list[Unit]] = defaultdict(list)
-    for unit in units:
-        if unit.needs and unit.needs[-1].text.strip() in ("{", "-"):
-            fields[unit.needs[-1]].append(unit)
-    for opener, lines in fields.items():
-        # The file's outermost braces hold no record.
-        if opener.line > 1:
-            opener.needs = (*opener.needs, next((line for line in lines if _NAMING.match(line.text)), lines[0]))
-
-
-def _tie_rows(units: Sequence[Unit]) -> None:
-    """Give each row its table's header. The header alone says nothing, so it needs the first row."""
-    item = units[0].item
-    header = item.chunk.header
-    if extension_of(item.path) in TABLES or (header and not header.lstrip().startswith("|")):
-        for unit in units:
-            if not header and len(_CELL.findall(unit.text)) > 1:
-                header, unit.heading, unit.needs = unit.text.strip(), True, (unit.after,) if unit.after else ()
-            unit.under = header
-        return
-    for unit in units if "|" in item.chunk.text else ():
-        if not unit.text.lstrip().startswith("|"):
-            header = ""
-        elif (above := unit.before) and _TABLE_RULE.match(unit.text):
-            above.under = header = (above.text + unit.text).strip()
-            above.heading = unit.heading = True
-            above.needs, unit.needs = (unit,), (above, unit.after or above)
-        unit.under = header
