@@ -16,6 +16,24 @@ def path_filter(globs: str | Sequence[str] | None) -> Callable[[str], bool] | No
     return _compile(tuple(map(composed, globs))) if any(globs) else None
 
 
+def within(places: Sequence[str], globs: Sequence[str]) -> list[str]:
+    """One list of globs for what `globs` keep in those files and folders."""
+    wanted = [glob for glob in globs if glob and not glob.startswith("!")]
+    found = [glob for glob in (*places, *globs) if glob.startswith("!")]
+    for place in (place.removeprefix("./").strip("/") for place in places if not place.startswith("!")):
+        keeps = path_filter(wanted)
+        # A pattern that the shell left alone, like '*.py', stands at any depth.
+        root = place if "*" in place else f"./{place}"
+        if not keeps or keeps(place):
+            found.append(root)
+            continue
+        for glob in (glob.removeprefix("**/") for glob in wanted):
+            anchored = "/" in glob.rstrip("/") and f"**/{glob}" not in wanted
+            is_inside = anchored and glob.removeprefix("./").lstrip("/").startswith(f"{place}/")
+            found.append(glob if is_inside else f"{root}/**/{glob.removeprefix('./').lstrip('/')}")
+    return found
+
+
 def composed(name: str) -> str:
     """Keyboards give an accented letter as one character, and macOS saves it as two."""
     return unicodedata.normalize("NFC", name)

@@ -66,6 +66,23 @@ def test_json_is_the_librarys_result(run, sample, line, tool, arguments):
         assert (status, json.loads(out)) == (0, json.loads(msgspec.json.encode(corpus.call(tool, arguments))))
 
 
+@pytest.mark.parametrize(
+    ("places", "found"),
+    [
+        (["src"], "src/a.md src/a.py src/deep/b.py"),
+        (["src/", "-g", "*.py"], "src/a.py src/deep/b.py"),
+        (["src", "tests", "-g", "**/*.py", "-g", "!deep"], "src/a.py tests/src/a.py"),
+        (["src", "-g", "src/*.py"], "src/a.py"),
+        (["a.py", "-g", "*.py"], "a.py"),
+        (["*.md"], "src/a.md"),
+    ],
+)
+def test_greps_paths_start_at_the_root_and_globs_narrow_them(make_folder, capsys, places, found):
+    root = make_folder(dict.fromkeys(["a.py", "src/a.py", "src/a.md", "src/deep/b.py", "tests/src/a.py"], "hit"))
+    assert main(["grep", "hit", *places, "-l", "-C", str(root)]) == 0
+    assert capsys.readouterr().out.split() == found.split()
+
+
 @pytest.mark.parametrize("tool", TOOLS)
 def test_every_argument_of_a_tool_is_on_its_command(capsys, tool):
     with pytest.raises(SystemExit):

@@ -8,6 +8,7 @@ from msgspec import inspect
 
 from daypack.errors import InputError
 from daypack.service.arguments import json_object
+from daypack.text.globs import within
 from daypack.tools.tool import Tool
 
 _POSITIONAL = ("query", "pattern", "path")
@@ -51,12 +52,12 @@ def arguments_of(args: argparse.Namespace, tool: Tool[Any, Any]) -> dict[str, An
         if args.regexp is not None:
             places, given["pattern"] = [*filter(None, [args.pattern]), *places], args.regexp
         if places := [place for place in places if place not in (".", "./")]:
-            given["paths"] = [*given.get("paths", ()), *places]
+            given["paths"] = within(places, given.get("paths", ()))
     return {**json_object(args.next, "--next"), **given}
 
 
 def _add_grep_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("trailing", nargs="*", metavar="PATH", help="the same as --paths")
+    parser.add_argument("trailing", nargs="*", metavar="PATH", help="files or folders, from the root")
     parser.add_argument("-e", "--regexp", action=_Once, help="the pattern, where it starts with a dash")
     for names, (field, value) in _GREP.items():
         parser.add_argument(*names, dest=field, action="store_const", const=value, help=f"--{field} {value}")
