@@ -141,12 +141,18 @@ def test_removal_spares_the_comment_above_the_next_toml_table(project):
     assert config.read_text() == CODEX
 
 
+def test_a_source_keeps_the_name_that_it_was_given(project):
+    assert install("gemini", "-C", f"wiki={project}") == 0
+    assert parse(project / ".gemini/settings.json")["mcpServers"]["daypack"]["args"][-1] == f"wiki={project.resolve()}"
+
+
 def test_an_update_keeps_what_the_user_added_to_the_entry(project):
     entry = {"command": "old", "timeout": 9, "env": {"DAYPACK_TOKENIZER": "mine", "A": "b"}}
     config = write(project / ".gemini/settings.json", json.dumps({"mcpServers": {"daypack": entry}}))
     assert install("gemini", "--launcher", "uv run daypack") == 0
     assert parse(config)["mcpServers"]["daypack"] == {**entry, "command": "uv", "args": ["run", "daypack", "mcp"]}
     assert install("gemini", "--tokenizer", "claude") == 0
+    assert install("gemini", "--tokenizer", "no such counter") == 2
     assert parse(config)["mcpServers"]["daypack"]["env"] == {"DAYPACK_TOKENIZER": "claude", "A": "b"}
 
 

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from daypack.api.cli import streams
 from daypack.api.cli.options import SOURCE_HELP, is_remote
+from daypack.api.cli.served import split_name
 from daypack.api.install.changes import Change, Server, carry_out, plan_install, plan_removal
 from daypack.api.install.clients import CLIENTS, Client
 from daypack.errors import InputError, NotFoundError, RefusedError
+from daypack.models.tokens import load_counter
 
 _ALIASES = {"claude": "claude-code", "gemini-cli": "gemini", "vs-code": "vscode"}
 _DONE = {"add": "Added the {} to", "update": "Updated the {} in", "remove": "Removed the {} from"}
@@ -89,19 +91,23 @@ def _server(client: Client, args: argparse.Namespace) -> Server:
             raise InputError(f"--env {setting!r} is not a variable; write NAME=VALUE")
         environment[name] = value
     if args.tokenizer:
+        # Refused here, where a person reads the error, and not at each of the agent's calls. A key may come by --env.
+        if not args.tokenizer.startswith("anthropic:"):
+            load_counter(args.tokenizer)
         environment["DAYPACK_TOKENIZER"] = args.tokenizer
     sources = [] if args.remove else [_absolute(source) for source in args.sources]
     return Server([*launcher, "mcp", *(sources or filter(None, [client.workspace]))], environment)
 
 
-def _absolute(source: str) -> str:
+def _absolute(given: str) -> str:
     """The server will not start in this folder."""
+    name, source = split_name(given)
     if is_remote(source):
-        return source
+        return given
     path = Path(source).expanduser().resolve()
     if not path.exists():
         raise NotFoundError(f"there is nothing at {path}; give -C {SOURCE_HELP}")
-    return str(path)
+    return f"{name}={path}" if name else str(path)
 
 
 def _report(client: Client, changes: list[Change], server: Server, args: argparse.Namespace) -> list[str]:

@@ -31,7 +31,7 @@ def open_corpora(args: argparse.Namespace, library: "Library | None" = None) -> 
 
     held: dict[str, Corpus | Opener] = {}
     for given in args.trailing or ([] if library else [None]):
-        name, source = _split(given) if given is not None else (None, None)
+        name, source = split_name(given) if given is not None else (None, None)
         opener = partial(open_corpus, args, source=source, tokenizer=args.tokenizer, progress=None)
         corpus: Corpus | Opener
         if source and is_remote(source):
@@ -46,7 +46,7 @@ def open_corpora(args: argparse.Namespace, library: "Library | None" = None) -> 
     return Corpora(held, library)
 
 
-def _split(given: str) -> tuple[str | None, str]:
+def split_name(given: str) -> tuple[str | None, str]:
     named = re.fullmatch(r"(\w[\w.-]*)=(.+)", given, re.DOTALL)
     return (named[1], named[2]) if named and not os.path.exists(given) else (None, given)
 
