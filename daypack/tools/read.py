@@ -1,6 +1,7 @@
 """read: a file's lines, by range, by definition or heading, or by page, slide or sheet."""
 
-from itertools import accumulate
+from bisect import bisect_left, bisect_right
+from itertools import accumulate, takewhile
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
@@ -125,10 +126,12 @@ def _symbol_lines(context: "Context", path: str, name: str) -> tuple[int, int, s
     found, *others = find_symbols(symbols, name, path)
     last = found.end_line
     # Overloads, or a getter and its setter, that follow one another are read together.
-    while others and others[0].trail == found.trail:
-        if any(last < symbol.start_line < others[0].start_line for symbol in symbols):
+    starts, joined = [symbol.start_line for symbol in symbols], 0
+    for other in takewhile(lambda other: other.trail == found.trail, others):
+        if bisect_right(starts, last) < bisect_left(starts, other.start_line):
             break
-        last = max(last, others.pop(0).end_line)
+        last, joined = max(last, other.end_line), joined + 1
+    others = others[joined:]
     also = [f"{one_line('.'.join(other.trail))} {other.start_line}-{other.end_line}" for other in others[:5]]
     notes = [f"{counted(len(others), 'other')} of that name: {', '.join(also)}"] if others else []
     return found.start_line, last, " > ".join(found.trail), notes

@@ -54,7 +54,18 @@ class Tool(Generic[Asked, Result]):
 
 
 Parsed = TypeVar("Parsed", bound=Struct)
-_encode = msgspec.json.Encoder(enc_hook=os.fspath).encode
+
+
+def _plain(value: Any) -> Any:
+    """A path, or a value from NumPy or a data frame."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    raise TypeError(f"JSON has no form for a value of type {type(value).__name__}")
+
+
+_encode = msgspec.json.Encoder(enc_hook=_plain).encode
 
 
 def parse_arguments(name: str, request: type[Parsed], arguments: Mapping[str, Any]) -> Parsed:

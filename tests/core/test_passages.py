@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import daypack
@@ -64,3 +65,9 @@ def test_passages_need_no_temporary_folder(tmp_path, monkeypatch):
 def test_having_no_passages_is_not_blamed_on_ignore_rules():
     assert daypack.pack("refunds", [], effort="fast").notes == ["no passage was given"]
     assert daypack.pack("refunds", [ANSWER], paths="*.py", effort="fast").notes == ["no passage passes the filters"]
+
+
+def test_values_from_a_data_frame_are_taken():
+    passage = {**ANSWER, "start_line": np.int64(41), "metadata": {"rank": np.float32(0.5)}}
+    (hit,) = daypack.pack("refunds", [passage], effort="fast").passages
+    assert (hit.start_line, hit.metadata) == (41, {"rank": 0.5})
