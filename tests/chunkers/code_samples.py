@@ -268,4 +268,24 @@ M.run = function() end
     "bin/release": ("#!/usr/bin/env bash\nrelease() { :; }\n", "release:2-2"),
     "bin/manage": ("#!/usr/bin/python3.11 -u\ndef main(): ...\n", "main:2-2"),
     "UPPER.PY": ("def shout(): ...\n", "shout:1-1"),
+    "file_namespace.cs": (
+        """using System;
+namespace Shop.Api;
+
+/// <summary>A cart.</summary>
+public class Cart(int size)
+{
+    public int Total() => 1;
+    public int this[int at] => 1;
+    public static Cart operator +(Cart a, Cart b) => a;
+    public static implicit operator bool(Cart a) => true;
+}
+static class Carts
+{
+    extension(Cart cart) { public bool IsEmpty => true; }
+}
+""",
+        "Shop.Api:2-15 Shop.Api.Cart:4-11 Shop.Api.Cart.Total:7-7 Shop.Api.Cart.this:8-8 Shop.Api.Cart.operator +:9-9 "
+        "Shop.Api.Cart.operator bool:10-10 Shop.Api.Carts:12-15 Shop.Api.Carts.IsEmpty:14-14",
+    ),
 }

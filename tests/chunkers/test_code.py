@@ -26,7 +26,7 @@ def test_definitions_have_their_trails_and_lines(path):
     text, expected = SAMPLES[path]
     result = cut_file(path, text)
     assert result.kind == "code"
-    assert [f"{'.'.join(s.trail)}:{s.start_line}-{s.end_line}" for s in result.symbols] == expected.split()
+    assert " ".join(f"{'.'.join(s.trail)}:{s.start_line}-{s.end_line}" for s in result.symbols) == expected
 
 
 def test_a_definition_that_fits_stays_whole_with_its_comment_and_decorator():

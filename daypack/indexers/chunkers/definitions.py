@@ -184,6 +184,11 @@ def rust_impl(node: "Node", scope: Scope) -> Definition | None:
     return Definition("impl", target, (_type_name(target),)) if target and _text(target) else None
 
 
+def csharp_operator(node: "Node", scope: Scope) -> Definition | None:
+    symbol = node.child_by_field_name("operator") or node.child_by_field_name("type")
+    return Definition("function", symbol, (f"operator {_text(symbol)}".strip(),)) if symbol else None
+
+
 def c_declarator(node: "Node", scope: Scope) -> Definition | None:
     """A function, prototype, typedef or initialised global. Its name is at the bottom of its declarators."""
     if scope == "local" and node.type != "function_definition":

@@ -159,11 +159,15 @@ _CSHARP = Grammar(
         struct="struct_declaration",
         enum="enum_declaration",
         type="delegate_declaration",
-        namespace="namespace_declaration",
+        namespace="namespace_declaration file_scoped_namespace_declaration",
         **{"class": "class_declaration record_declaration"},
     )
-    | {"field_declaration": rules.constant_field("variable_declaration", "variable_declarator")},
-    _types("declaration_list global_statement preproc_if preproc_else preproc_elif"),
+    | {"field_declaration": rules.constant_field("variable_declaration", "variable_declarator")}
+    | dict.fromkeys(("operator_declaration", "conversion_operator_declaration"), rules.csharp_operator)
+    | {"indexer_declaration": rules.keyword("this")},
+    _types(
+        "declaration_list global_statement preproc_if preproc_else preproc_elif extension_declaration extension_body"
+    ),
 )
 _RUBY = Grammar(
     "ruby",
