@@ -288,4 +288,48 @@ static class Carts
         "Shop.Api:2-15 Shop.Api.Cart:4-11 Shop.Api.Cart.Total:7-7 Shop.Api.Cart.this:8-8 Shop.Api.Cart.operator +:9-9 "
         "Shop.Api.Cart.operator bool:10-10 Shop.Api.Carts:12-15 Shop.Api.Carts.IsEmpty:14-14",
     ),
+    "comments.scala": (
+        """object Jobs:
+  def start(): Int =
+    3
+    // Still in start.
+
+  /** Deletes everything. */
+  def wipe(x: Int) = x match
+    case _ =>
+      4 // Still in wipe.
+
+// About Other.
+class Other {
+  def a =
+    1
+  /** About b. */
+  def b = 2
+}
+""",
+        "Jobs:1-9 Jobs.start:2-4 Jobs.wipe:6-9 Other:11-17 Other.a:13-14 Other.b:15-16",
+    ),
+    "comments.py": (
+        "class A:\n    def a(self):\n        b()\n        # In a.\n    # About c.\n    def c(self):\n        d()\n",
+        "A:1-7 A.a:2-4 A.c:5-7",
+    ),
+    "comments.rb": ("def a\n  1\n  # In a.\nend\n# About b.\ndef b\nend\n", "a:1-4 b:5-7"),
+    "comments.lua": ("function a()\n  -- In a.\nend\n-- About b.\nfunction b() end\n", "a:1-3 b:4-5"),
+    "comments.ex": (
+        """defmodule Page do
+  def a,
+    do: 1
+  # About b.
+  def b, do: 2
+
+  @doc "A button."
+  attr :label, :string
+
+  slot :inner_block
+
+  def button(assigns), do: 3
+end
+""",
+        "Page:1-13 Page.a:2-3 Page.b:4-5 Page.button:7-12",
+    ),
 }

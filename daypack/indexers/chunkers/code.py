@@ -5,6 +5,7 @@ Each node costs a few microseconds in Python, so the walk enters only nodes that
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 from time import monotonic, thread_time
 from typing import TYPE_CHECKING
 
@@ -52,7 +53,7 @@ _COMMENTS = frozenset({"comment", "line_comment", "block_comment", "multiline_co
 _LEADS = _COMMENTS | {"attribute_item", "decorator", "annotation"}
 # Bodies without braces. Their grammars leave the first statement's comment outside them.
 _BARE_BODIES = frozenset({"block", "body_statement"})
-_ELIXIR_LEAD = re.compile(rb"@(?:doc|spec|impl|deprecated|tag)\b")
+_ELIXIR_LEAD = re.compile(rb"@(?:doc|spec|impl|deprecated|tag)\b|(?:attr|slot)[ (]:")
 _NOT_WRAPPED = _LEADS | {"template_parameter_list", "requires_clause"}
 _INNER_SCOPE: dict[str, Scope] = {
     **dict.fromkeys(("class", "struct", "union", "enum", "interface", "trait", "impl", "extension"), "member"),
@@ -104,20 +105,26 @@ class _Walk:
         self.whole_until = 0
         self.hints = [found.start() for found in grammar.nested.finditer(data)] if grammar.nested else []
         self.hints.append(len(data))
+        # Where the comments start that `reclaimed` has taken out of a body.
+        self.strays: set[int] = set()
 
     def children(self, parent: "Node", trail: tuple[str, ...], scope: Scope, depth: int, lead: int = -1) -> None:
         """`lead` is where the comments and attributes above the next node start, or -1."""
         data, grammar = self.data, self.grammar
         rules, wrappers, elixir = grammar.rules, grammar.wrappers, grammar.package == "elixir"
         previous_end, after = -1, _BETWEEN_DECLARATIONS
-        for node in parent.named_children:
+        ends: dict[int, int] = {}
+        for node in self.reclaimed(parent, ends) if grammar.package == "scala" else parent.named_children:
             type_ = node.type
             start, end = node.byte_range
+            if ends:
+                end = ends.get(start, end)
             # Some grammars end a comment or a directive after its newline.
             if end > start and data[end - 1] == 10:
                 end -= 1
             blank_above = data.count(b"\n", previous_end, start) > 1 if previous_end >= 0 else False
-            if lead >= 0 and blank_above:
+            # Elixir gives a `@doc` to the next definition, however far below.
+            if lead >= 0 and blank_above and not (elixir and data.startswith(b"@doc", lead)):
                 self.offer(lead, after + _AFTER_BLANK_LINE, scope, depth)
                 lead, after = -1, _BETWEEN_DECLARATIONS
             previous_end = end
@@ -184,6 +191,31 @@ class _Walk:
         if depth < _DEEPEST and (inner_scope != "local" or self.must_enter(name_at if kind in _VALUES else body, end)):
             self.children(node, trail, inner_scope, depth + 1)
 
+    def reclaimed(self, parent: "Node", ends: dict[int, int]) -> "Iterator[Node]":
+        """Scala's grammar runs an indented body on over the comments below it, however they are indented.
+
+        Yields each child and then such comments, and notes in `ends`, by its start, where the child really ends.
+        """
+        for node in parent.named_children:
+            start, end = node.byte_range
+            if start in self.strays:
+                continue
+            strays: list[Node] = []
+            last_line = self.data[start:end].rstrip().rpartition(b"\n")[2].lstrip()
+            if (last_line.startswith(b"//") or last_line.endswith(b"*/")) and (line := self.line_start(start)) >= 0:
+                last = node
+                while last.child_count and last.type not in _COMMENTS:
+                    *before, last = last.children
+                    while before and last.type in _COMMENTS and self.indent(last.start_byte) <= start - line:
+                        strays.append(last)
+                        last = before.pop()
+            if strays:
+                ends[start] = last.end_byte
+                strays = [stray for stray in reversed(strays) if stray.start_byte not in self.strays]
+                self.strays.update(stray.start_byte for stray in strays)
+            yield node
+            yield from strays
+
     def must_enter(self, start: int, end: int) -> bool:
         return end > self.whole_until or self.may_define(start, end)
 
@@ -207,6 +239,10 @@ class _Walk:
         """The start of the line, if only indentation stands before `at`; else -1."""
         line = self.data.rfind(b"\n", max(0, at - _SIGNATURE_BYTES), at) + 1
         return line if line == at or (at - line < _SIGNATURE_BYTES and self.data[line:at].isspace()) else -1
+
+    def indent(self, at: int) -> int:
+        """More than any line's, if `at` does not start its line."""
+        return at - self.line_start(at)
 
     def signature(self, start: int, name_at: int, end: int, kind: str) -> tuple[str, int]:
         """The lines from the name's to the one that closes its parameters, and where they end."""
