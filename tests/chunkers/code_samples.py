@@ -332,4 +332,90 @@ end
 """,
         "Page:1-13 Page.a:2-3 Page.b:4-5 Page.button:7-12",
     ),
+    "recent.kt": (
+        """@Preview(name = "small :)")
+@Composable
+private fun Small() {
+    Text("a")
+}
+
+class Pets {
+    /** Feeds. */
+    context(log: Logger)
+    fun feed() { }
+    val price = $$"${ or $5"
+    val symbol = "two $$"
+    fun size(pet: Pet) = when (pet) {
+        "what if not" -> 0
+        is Cat if pet.toys.any { it.big } -> 1
+        else -> 2
+    }
+    fun walk() {
+        go(object : Callback {
+            override fun done() { }
+        })
+    }
+}
+
+fun last() { }
+""",
+        "Small:1-5 Pets:7-23 Pets.feed:8-10 Pets.price:11-11 Pets.symbol:12-12 Pets.size:13-17 Pets.walk:18-22 "
+        "Pets.walk.done:20-20 last:25-25",
+    ),
+    "module.cppm": (
+        """export module shapes;
+export namespace geo {
+int twice(int x) { return 2 * x; }
+}
+// Doc.
+export template <class T> T same(T x) { return x; }
+export {
+struct Point { int x; };
+}
+""",
+        "geo:2-4 geo.twice:3-3 same:5-6 Point:8-8",
+    ),
+    "macros.cpp": (
+        """class Cache : public QObject {
+  Q_OBJECT
+ public:
+  explicit Cache(int size = 0);
+  UPROPERTY(EditAnywhere)
+  int size;
+  int hits ABSL_GUARDED_BY(mu_);
+  void Clear() ABSL_LOCKS_EXCLUDED(mu_);
+  operator bool() const { return true; }
+  friend void swap(Cache a, Cache b) {}
+};
+void Cache::Insert(int k) ABSL_LOCKS_EXCLUDED(mu_) {
+}
+int Cache::Get(int k) const
+    REQUIRES(a) NO_ANALYSIS {
+}
+#if defined(SLOW)
+    TEST_F(CacheTest, Evicts) {
+    }
+#endif
+TEST_CASE("keeps the newest", "[cache]") {
+}
+BOOST_AUTO_TEST_CASE(grows) {
+}
+""",
+        "Cache:1-11 Cache.Cache:4-4 Cache.Clear:8-8 Cache.operator bool:9-9 Cache.swap:10-10 Cache.Insert:12-13 "
+        "Cache.Get:14-16 CacheTest.Evicts:18-19 keeps the newest:21-22 grows:23-24",
+    ),
+    "Nested.java": (
+        """class A {
+  void sort() {
+    use(new Order<B>(size()) {
+      public int compare(@Named("b") B b) throws E { return 1; }
+    });
+  }
+}
+""",
+        "A:1-7 A.sort:2-6 A.sort.compare:4-4",
+    ),
+    "nested.cs": ("class A {\n  void B() {\n    int C() => 1;\n  }\n}\n", "A:1-5 A.B:2-4 A.B.C:3-3"),
+    "nested.swift": ("func a() {\n  func b() {}\n}\n", "a:1-3 a.b:2-2"),
+    "nested.go": ("package a\nfunc b() {\n\ttype key struct{}\n}\n", "b:2-4 b.key:3-3"),
 }

@@ -37,6 +37,20 @@ def test_a_definition_that_fits_stays_whole_with_its_comment_and_decorator():
         assert any(piece in chunk.text and f"f{number}" in chunk.names for chunk in chunks)
 
 
+@pytest.mark.parametrize(
+    ("path", "head", "statement", "tail"),
+    [
+        ("a.scala", "/** Doc. */\ndef f{}() =\n", "  go()\n", "\n"),
+        ("a.cpp", "export void f{}() {{\n", "  go();\n", "}\n"),
+        ("a.kt", "context(log: Logger)\nfun f{}() {{\n", "  go()\n", "}\n"),
+    ],
+    ids=["scala", "cpp", "kotlin"],
+)
+def test_a_chunk_starts_with_all_that_leads_its_definition(path, head, statement, tail):
+    pieces = [head.format(n) + statement * 100 + tail for n in range(4)]
+    assert [chunk.text for chunk in cut_file(path, "".join(pieces)).chunks] == pieces
+
+
 def test_tiny_definitions_share_chunks():
     chunks = cut_file("a.py", "".join(f"def f{n}(): ...\n" for n in range(200))).chunks
     assert len(chunks) <= 5

@@ -6,6 +6,7 @@ Each node costs a few microseconds in Python, so the walk enters only nodes that
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import partial
 from time import monotonic, thread_time
 from typing import TYPE_CHECKING
 
@@ -70,35 +71,48 @@ def code_structure(data: bytes, grammar: Grammar | None) -> Structure:
     if grammar is None or len(data) > max(_MINIFIED_FROM, _MINIFIED_LINE * data.count(b"\n")):
         return Structure(summary=code_summary(data, ()))
     too_large = len(data) > limits.PARSED_CODE_BYTES
-    if too_large or (tree := _parse(data, grammar)) is None:
+    masked = data if too_large else _masked(data, grammar)
+    if too_large or (tree := _parse(masked, data, grammar)) is None:
         cause = "it is too large to parse" if too_large else "its grammar took too long"
         return Structure(summary=code_summary(data, ()), note=f"cut on lines, with no symbols: {cause}")
-    walk = _Walk(data, grammar)
+    walk = _Walk(data, masked, grammar)
     walk.children(tree.root_node, (), "top", 0)
     return Structure(breaks=walk.breaks, definitions=walk.spans, summary=code_summary(data, walk.spans))
 
 
-def _parse(data: bytes, grammar: Grammar) -> "Tree | None":
+def _masked(data: bytes, grammar: Grammar) -> bytes:
+    for pattern, template in grammar.masks:
+        data = re.sub(pattern, partial(_padded, template), data)
+    return data
+
+
+def _padded(template: bytes, found: re.Match[bytes]) -> bytes:
+    return found.expand(template).ljust(len(found[0]))
+
+
+def _parse(masked: bytes, data: bytes, grammar: Grammar) -> "Tree | None":
     from tree_sitter import Parser
 
-    if grammar.blanked:
-        data = grammar.blanked.sub(lambda found: found[1].ljust(len(found[0])), data)
+    source = masked
     parser = Parser(language(grammar.package, grammar.entry))
     allowed = _PARSE_SECONDS + len(data) * _PARSE_SECONDS_A_BYTE
     wall, cpu = monotonic() + allowed, thread_time() + allowed
     try:
         # tree-sitter reports progress only when it reads through a function. The wall clock is the cheaper to ask.
         return parser.parse(
-            lambda at, _: data[at : at + _READ_BYTES],
+            lambda at, _: source[at : at + _READ_BYTES],
             progress_callback=lambda *_: monotonic() > wall and thread_time() > cpu,
         )
     except ValueError:
         return None
+    finally:
+        # Nodes read their text through the same function, and names must be the file's own.
+        source = data
 
 
 class _Walk:
-    def __init__(self, data: bytes, grammar: Grammar) -> None:
-        self.data, self.grammar = data, grammar
+    def __init__(self, data: bytes, masked: bytes, grammar: Grammar) -> None:
+        self.data, self.masked, self.grammar = data, masked, grammar
         self.breaks: list[Break] = []
         self.spans: list[Span] = []
         # No break is offered up to here: the walk is in a signature, or in a node that stays whole.
@@ -238,7 +252,7 @@ class _Walk:
     def line_start(self, at: int) -> int:
         """The start of the line, if only indentation stands before `at`; else -1."""
         line = self.data.rfind(b"\n", max(0, at - _SIGNATURE_BYTES), at) + 1
-        return line if line == at or (at - line < _SIGNATURE_BYTES and self.data[line:at].isspace()) else -1
+        return line if line == at or (at - line < _SIGNATURE_BYTES and self.masked[line:at].isspace()) else -1
 
     def indent(self, at: int) -> int:
         """More than any line's, if `at` does not start its line."""

@@ -27,6 +27,11 @@ _TYPE_ARGUMENTS = re.compile(r"<[^<>]*>|\[[^\[\]]*\]")
 _TYPE_NAME = re.compile(r"(\w+)\W*$")
 _OPERATOR = re.compile(r"\boperator\b ?(?:\(\)|[^(]*)")
 _OWNER = re.compile(r"\s*(?:\.prototype\.|::|[.:])\s*")
+_MACRO_CALL = re.compile(r"([A-Z][A-Z\d_]++) ?\((.*)\)")
+# Macros can make a statement or a field parse as a function too.
+_NO_FUNCTION = re.compile(r"if|for|while|switch|[A-Z_]*GUARDED_BY")
+_SUITE_AND_TEST = re.compile(r"\w*TEST(?:_[FP])?")
+_TITLE = re.compile(r'"([^"]*\w[^"]*)"')
 _FUNCTION_VALUES = frozenset(
     {"arrow_function", "function_expression", "generator_function", "function_definition", "lambda"}
 )
@@ -194,6 +199,12 @@ def c_declarator(node: "Node", scope: Scope) -> Definition | None:
     if scope == "local" and node.type != "function_definition":
         return None
     name, kind = node.child_by_field_name("declarator"), ""
+    if name and not node.child_by_field_name("type") and (macro := _MACRO_CALL.fullmatch(_text(name))):
+        if node.type == "function_definition" and scope == "top":
+            return Definition("function", name, _macro_names(macro[1], macro[2]))
+        # With no semicolon, it is no constructor either.
+        if node.has_error:
+            return None
     while name and name.type.endswith("declarator"):
         if name.type == "function_declarator":
             kind = "prototype"
@@ -205,10 +216,18 @@ def c_declarator(node: "Node", scope: Scope) -> Definition | None:
     if node.type == "type_definition":
         kind = "type"
     elif node.type == "function_definition":
-        kind = "function" if kind else ""
+        # A conversion, `operator bool()`, has its parameters inside its name.
+        kind = "function" if kind or (name and _OPERATOR.search(_text(name))) else ""
     found = _qualified(kind, name) if kind else None
-    # Macros can make a statement parse as a function too.
-    return None if found and found.names[-1] in ("if", "for", "while", "switch") else found
+    return None if found and _NO_FUNCTION.fullmatch(found.names[-1]) else found
+
+
+def _macro_names(macro: str, arguments: str) -> tuple[str, ...]:
+    """A macro with a body defines what its first string or first argument names."""
+    if title := _TITLE.search(arguments):
+        return (title[1],)
+    words = re.findall(r"\w+", arguments)
+    return tuple(words[: 2 if _SUITE_AND_TEST.fullmatch(macro) else 1]) or (macro,)
 
 
 def elixir_call(node: "Node", scope: Scope) -> Definition | None:

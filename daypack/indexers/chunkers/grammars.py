@@ -26,8 +26,16 @@ class Grammar(Struct, frozen=True):
     # Any other small node is entered only if its text matches this.
     nested: re.Pattern[bytes] | None = None
     entry: str = "language"
-    # What would mislead the parser. All of a match but its first group is parsed as spaces.
-    blanked: re.Pattern[bytes] | None = None
+    # What would mislead the parser, and what it reads instead, padded with spaces so that no offset moves.
+    # Each pattern starts with a literal, which `re` finds many times faster than an alternative.
+    masks: tuple[tuple[bytes, bytes], ...] = ()
+
+
+# Parentheses, with strings and up to two levels of others inside.
+_PARENTHESES = rb"\((?:%s|\((?:%s|\((?:%s)*+\))*+\))*+\)" % ((rb'[^()"]++|"[^"]*+"',) * 3)
+
+# Parameters and the start of a body, where no keyword marks a function.
+_METHOD = re.compile(rb"\((?<=[\w>]\()(?:[^()@]++|@\w++(?:\([^()]*+\))?)*+\)\s*+(?:\{|throws |=>)")
 
 
 def _types(names: str) -> frozenset[str]:
@@ -85,6 +93,7 @@ _GO = Grammar(
     | {"const_spec": value("constant"), "var_spec": value("variable")},
     _types("interface_type var_spec_list"),
     frozenset({"type_declaration", "const_declaration", "var_declaration"}),
+    re.compile(rb"type (?<=\ttype )"),
 )
 _RUST = Grammar(
     "rust",
@@ -111,13 +120,27 @@ _JAVA = Grammar(
     )
     | dict.fromkeys(("field_declaration", "constant_declaration"), rules.constant_field("variable_declarator")),
     _types("class_body interface_body enum_body enum_body_declarations annotation_type_body"),
+    nested=_METHOD,
 )
+_ANNOTATION = rb"[\w.]++(?!:)(?:%s)?" % _PARENTHESES
 _KOTLIN = Grammar(
     "kotlin",
     _named(function="function_declaration", object="object_declaration", type="type_alias")
     | {"class_declaration": by_keyword("class", "interface"), "secondary_constructor": rules.keyword("constructor")}
     | {"property_declaration": value("property", "variable_declaration")},
     _types("class_body enum_class_body companion_object"),
+    nested=re.compile(rb"fun "),
+    masks=(
+        # A guard: `is Cat if cat.big ->`.
+        (rb' if (?:[^\n{};"]|"[^\n"]*+"|\{[^\n{}]*+\}){1,200}?(?= ->)', b""),
+        # Context parameters, which stand where an annotation can.
+        (rb"context(?<![^\s]context)%s(?=\s++[\w@])" % _PARENTHESES, b"@A"),
+        # A string that takes several dollars to interpolate, and so may hold a bare `${`.
+        (rb'\$\$(?:(?<=[=,] ..)|(?<=\(..))\$*+(?:"""(?s:.*?)"{3,}|"(?:[^\n"\\]|\\.)*+")', b'""'),
+        (rb'\$\$(?<!\$\$\$)\$*+(?=")', b""),
+        # Outside a class, several annotations, or one with arguments, can make a declaration parse as an expression.
+        (rb"@(?<![^\n]@)%s(?:\s++@%s)*+" % (_ANNOTATION, _ANNOTATION), b"@A"),
+    ),
 )
 _SCALA = Grammar(
     "scala",
@@ -142,13 +165,28 @@ _C_RULES = (
 )
 _C_CONTAINERS = "preproc_if preproc_ifdef preproc_else preproc_elif linkage_specification declaration_list"
 _C = Grammar("c", _C_RULES, _types(_C_CONTAINERS))
+_EXPORT_MACRO = rb" [A-Z][A-Z\d_]++(?= (?!final\b)\w++(?: final)?\s*+(?:\{|:[^:]))"
+_ATTRIBUTE = rb"(?: |\n {4,}+)(?!\w*TEST)[A-Z][A-Z\d_]{2,}+(?:%s)?" % _PARENTHESES
 _CPP = Grammar(
     "cpp",
     _C_RULES,
     _types(f"{_C_CONTAINERS} field_declaration_list field_declaration namespace_definition labeled_statement"),
-    frozenset({"template_declaration"}),
-    # An export macro: `class API Shape {`.
-    blanked=re.compile(rb"(class|struct) [A-Z][A-Z\d_]++(?= (?!final\b)\w++(?: final)?\s*+(?:\{|:[^:]))"),
+    frozenset({"template_declaration", "friend_declaration"}),
+    masks=(
+        # An export macro: `class API Shape {`.
+        (b"class" + _EXPORT_MACRO, b"class"),
+        (b"struct" + _EXPORT_MACRO, b"struct"),
+        # A module's exports. The parser gets over the closing brace that is left of a block of them.
+        (rb"export(?<!\Sexport)(?:(?<=\nexport) \{|(?=\s++[\w\[]))", b""),
+        # Macros after a function's parameters.
+        (
+            rb"(\((?<=\w\()[^()]*+\)(?: (?:const|noexcept|override|final))*+)(?:%s){1,8}+(?=\s*+[{;])" % _ATTRIBUTE,
+            rb"\1",
+        ),
+        (rb"Q_(?:OBJECT|GADGET)(?=\n)", b""),
+        # A test that a string names: `TEST_CASE("adds") {`.
+        (rb'(\n[A-Z][A-Z_]++\()(?:\w++, )?"[^\n]*(?=\)\s*+\{)', rb"\1"),
+    ),
 )
 _CSHARP = Grammar(
     "c_sharp",
@@ -168,6 +206,7 @@ _CSHARP = Grammar(
     _types(
         "declaration_list global_statement preproc_if preproc_else preproc_elif extension_declaration extension_body"
     ),
+    nested=_METHOD,
 )
 _RUBY = Grammar(
     "ruby",
@@ -202,6 +241,7 @@ _SWIFT = Grammar(
     | {f"{name}_declaration": rules.keyword(name) for name in ("init", "deinit", "subscript")}
     | {"property_declaration": value("property")},
     _types("class_body enum_class_body protocol_body"),
+    nested=re.compile(rb"func "),
 )
 _ELIXIR = Grammar("elixir", {"call": rules.elixir_call}, _types("do_block"), nested=re.compile(rb"def\w* "))
 _LUA = Grammar(
@@ -233,7 +273,7 @@ _BY_NAME = {
         ("kt kts", _KOTLIN),
         ("scala sc sbt", _SCALA),
         ("c h", _C),
-        ("cc cpp cxx hh hpp hxx ipp tpp inl cu cuh ino", _CPP),
+        ("cc cpp cxx hh hpp hxx ipp tpp inl cppm ixx cu cuh ino", _CPP),
         ("cs csx", _CSHARP),
         ("rb rake gemspec ru ruby", _RUBY),
         ("php phtml", _PHP),
