@@ -418,4 +418,12 @@ BOOST_AUTO_TEST_CASE(grows) {
     "nested.cs": ("class A {\n  void B() {\n    int C() => 1;\n  }\n}\n", "A:1-5 A.B:2-4 A.B.C:3-3"),
     "nested.swift": ("func a() {\n  func b() {}\n}\n", "a:1-3 a.b:2-2"),
     "nested.go": ("package a\nfunc b() {\n\ttype key struct{}\n}\n", "b:2-4 b.key:3-3"),
+    "handler.ts": ("export default async function (request) {\n  return 1;\n}\n", "default:1-3"),
+    "route.ts": ("export default defineEventHandler(async (event) => {\n  const a = 1;\n});\n", "default:1-3"),
+    "row.tsx": ("export default memo(function Row() { return <b />; });\n", "Row:1-1"),
+    "controller.js": ("export default class extends Base {\n  connect() {}\n}\n", "default:1-3 default.connect:2-2"),
+    "exports.js": (
+        "exports.create = guarded(async () => {});\nexports.fs = require('fs');\nmodule.exports = function use() {};\n",
+        "create:1-1 use:3-3",
+    ),
 }

@@ -162,8 +162,9 @@ class _Walk:
                 continue
 
             inner = self.unwrapped(node) if type_ in wrappers else node
-            rule = rules.get(inner.type)
-            found = rule(inner, scope) if rule else None
+            ruled = inner if inner is node or inner.type in rules else node
+            rule = rules.get(ruled.type)
+            found = rule(ruled, scope) if rule else None
             first, lead = start if lead < 0 else lead, -1
             self.offer(first, min(after, _BETWEEN_DEFINITIONS) if found else after, scope, depth)
             if first < start and end - first > WHOLE:

@@ -23,6 +23,7 @@ class Definition(NamedTuple):
 Rule = Callable[["Node", Scope], Definition | None]
 
 _NAME_TYPES = frozenset({"identifier", "type_identifier", "simple_identifier", "name", "constant"})
+_VARIABLE_TYPES = frozenset({"identifier", "property_identifier", "variable_name"})
 _TYPE_ARGUMENTS = re.compile(r"<[^<>]*>|\[[^\[\]]*\]")
 _TYPE_NAME = re.compile(r"(\w+)\W*$")
 _OPERATOR = re.compile(r"\boperator\b ?(?:\(\)|[^(]*)")
@@ -147,14 +148,18 @@ def _bound(name: "Node | None", bound: "Node | None", scope: Scope) -> Definitio
     if not name or not bound or name.type.endswith(("pattern", "list")) or "subscript" in name.type:
         return None
     if bound.type in _FUNCTION_VALUES and (scope != "local" or bound.type != "lambda"):
-        found = _qualified("function", name)
+        own = bound.child_by_field_name("name") if _text(name) == "module.exports" else None
+        found = _qualified("function", own or name)
         owners = [owner for owner in found.names[:-1] if owner not in ("module", "exports", "this")] if found else []
         return found and found._replace(names=(*owners, found.names[-1]))
     if bound.type == "class":
         return _qualified("class", name)
     if name.type == "constant":
         return _simple("constant", name)
-    if scope != "top" or name.type not in ("identifier", "variable_name") or _is_import(bound):
+    # `exports.create = guarded(...)`
+    if bound.type == "call_expression" and scope == "top" and _text(name).startswith(("exports.", "module.exports.")):
+        name = name.child_by_field_name("property") or name
+    if scope != "top" or name.type not in _VARIABLE_TYPES or _is_import(bound):
         return None
     return _simple("constant" if _text(name).isupper() else "variable", name)
 
@@ -162,6 +167,17 @@ def _bound(name: "Node | None", bound: "Node | None", scope: Scope) -> Definitio
 def _is_import(bound: "Node") -> bool:
     callee = bound.child(0) if "call" in bound.type else None
     return callee is not None and callee.type == "identifier" and _text(callee) == "require"
+
+
+def default_export(node: "Node", scope: Scope) -> Definition | None:
+    """A function or class that is exported as a value, bare or in a call such as `memo(...)`."""
+    bound = node.child_by_field_name("value")
+    if bound and bound.type == "call_expression":
+        bound = _child(bound.child_by_field_name("arguments"), *_FUNCTION_VALUES)
+    if not bound or (bound.type not in _FUNCTION_VALUES and bound.type != "class"):
+        return None
+    kind = "class" if bound.type == "class" else "function"
+    return _simple(kind, bound.child_by_field_name("name")) or Definition(kind, node, ("default",))
 
 
 def python_alias(node: "Node", scope: Scope) -> Definition | None:

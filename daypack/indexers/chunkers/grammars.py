@@ -67,6 +67,7 @@ _SCRIPT_RULES = _named(
 ) | {
     "variable_declarator": binding("name", "value"),
     "assignment_expression": binding("left", "right"),
+    "export_statement": rules.default_export,
     "pair": binding("key", "value"),
     "field_definition": binding("property", "value"),
     "public_field_definition": binding("name", "value"),
