@@ -36,14 +36,17 @@ def column_names(header: Sequence[Row]) -> list[str]:
     return [" ".join(dict.fromkeys(filter(None, parts))) for parts in names]
 
 
-def is_labels(row: Row) -> bool:
+def heads_records(row: Row, below: Row) -> bool:
+    """Whether `row` is all labels, each different, and `below` has a figure."""
+    if len(set(row)) < len(row) or not any(map(_FIGURE.match, below)):
+        return False
     return all(cell.strip() and not _FIGURE.match(cell) and not _NO_FIGURE.fullmatch(cell) for cell in row)
 
 
 def starts_a_table(row: Row, below: Row, width: int) -> bool:
     """Whether a row after an empty one heads a further table, where the last had `width` columns."""
     row, below = (list(filter(str.strip, cells)) for cells in (row, below))
-    if len(row) < 2 or len(row) != len(below) or not is_labels(row):
+    if len(row) < 2 or len(row) != len(below) or not heads_records(row, below):
         return False
     # One word for a figure could be an odd record.
     return sum(bool(_FIGURE.match(cell)) for cell in below) + (len(row) != width) >= 2

@@ -64,4 +64,7 @@ def unix_lines(text: str) -> str:
         return text
     # Text mode on Windows doubles the "\r" of what already has one.
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n")
-    return text if "\n" in text.rstrip("\n") else text.replace("\r", "\n")
+    first = text.rstrip("\n").find("\n")
+    # A table whose rows end in "\r" may still have a "\n" within a cell.
+    ends_lines = first < 0 or (0 < text.find("\r") < first and not text.endswith("\n"))
+    return text.replace("\r", "\n") if ends_lines else text

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from daypack import limits
@@ -18,20 +19,27 @@ def path_filter(globs: str | Sequence[str] | None) -> Callable[[str], bool] | No
 
 def within(places: Sequence[str], globs: Sequence[str]) -> list[str]:
     """One list of globs for what `globs` keep in those files and folders."""
-    wanted = [glob for glob in globs if glob and not glob.startswith("!")]
-    found = [glob for glob in (*places, *globs) if glob.startswith("!")]
+    # Its errors name what is wrong with a glob.
+    path_filter(globs)
+    wanted, found = list(_expanded([glob for glob in globs if glob and not glob.startswith("!")])), []
     for place in (place.removeprefix("./").strip("/") for place in places if not place.startswith("!")):
-        keeps = path_filter(wanted)
         # A pattern that the shell left alone, like '*.py', stands at any depth.
         root = place if "*" in place else f"./{place}"
-        if not keeps or keeps(place):
-            found.append(root)
-            continue
-        for glob in (glob.removeprefix("**/") for glob in wanted):
-            anchored = "/" in glob.rstrip("/") and f"**/{glob}" not in wanted
-            is_inside = anchored and glob.removeprefix("./").lstrip("/").startswith(f"{place}/")
-            found.append(glob if is_inside else f"{root}/**/{glob.removeprefix('./').lstrip('/')}")
-    return found
+        found += [f"{root}{rest}" for glob in wanted for rest in _below(place, glob)] if wanted else [root]
+    dropped = [glob for glob in (*places, *globs) if glob.startswith("!")]
+    return [*found, *dropped] if found or len(dropped) == len(places) + len(globs) else ["!*"]
+
+
+def _below(place: str, glob: str) -> list[str]:
+    """What may be left of `glob` to match, once the folders of `place` have been."""
+    parts = [*["**"] * ("/" not in glob.rstrip("/")), *glob.strip("/").split("/")]
+    reached = {0}
+    for name in place.split("/"):
+        if len(parts) in reached:
+            break
+        reached |= {at + 1 for at in reached if parts[at] == "**"}
+        reached = {at + (parts[at] != "**") for at in reached if at < len(parts) and fnmatchcase(name, parts[at])}
+    return [""] if len(parts) in reached else ["/" + "/".join(parts[at:]) for at in sorted(reached)]
 
 
 def composed(name: str) -> str:

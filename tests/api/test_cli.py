@@ -73,14 +73,17 @@ def test_json_is_the_librarys_result(run, sample, line, tool, arguments):
         (["src/", "-g", "*.py"], "src/a.py src/deep/b.py"),
         (["src", "tests", "-g", "**/*.py", "-g", "!deep"], "src/a.py tests/src/a.py"),
         (["src", "-g", "src/*.py"], "src/a.py"),
+        (["src/deep", "-g", "src/**/*.py"], "src/deep/b.py"),
+        (["src", "-g", "{src,lib}/*.py"], "src/a.py"),
+        (["src", "-g", "lib/*.py"], ""),
         (["a.py", "-g", "*.py"], "a.py"),
         (["*.md"], "src/a.md"),
     ],
 )
 def test_greps_paths_start_at_the_root_and_globs_narrow_them(make_folder, capsys, places, found):
     root = make_folder(dict.fromkeys(["a.py", "src/a.py", "src/a.md", "src/deep/b.py", "tests/src/a.py"], "hit"))
-    assert main(["grep", "hit", *places, "-l", "-C", str(root)]) == 0
-    assert capsys.readouterr().out.split() == found.split()
+    assert main(["grep", "hit", *places, "-l", "-C", str(root)]) == (0 if found else 1)
+    assert not found or capsys.readouterr().out.split() == found.split()
 
 
 @pytest.mark.parametrize("tool", TOOLS)

@@ -73,6 +73,15 @@ def test_text_after_a_table_is_under_no_header():
     assert [symbol.trail for symbol in Files({"a.rst": text}).cuts["a.rst"].symbols] == [("Go",)]
 
 
-def test_a_record_after_an_empty_row_is_no_header():
-    files = Files({"a.csv": "name,days\nAnn,3\n\nBo,absent\nCy,5\n" + "Di,6\n" * 400})
-    assert {chunk.header for chunk in files.cuts["a.csv"].chunks[1:]} == {"name,days"}
+@pytest.mark.parametrize(
+    ("header", "top"),
+    [
+        ("name,q1,q2", "\nAnn,3,4\n\nBo,absent,5\nCy,5,6\n"),
+        ("name,q1,q2", "\nAnn,3,4\n\nBo,absent,absent\nCy,5,6\n"),
+        ("#host,role,owner", "\nalpha,web,ann\nbeta,db,7\n"),
+        ("# host,role,owner", "\nalpha,web,ann\nbeta,db,\n"),
+    ],
+)
+def test_a_record_is_not_taken_for_a_header(header, top):
+    files = Files({"a.csv": header + top + "Di,6,7\n" * 400})
+    assert {chunk.header for chunk in files.cuts["a.csv"].chunks[1:]} == {header}

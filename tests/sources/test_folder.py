@@ -21,6 +21,7 @@ SECRETS += [
 ORDINARY = [
     "secrets.example.yaml",
     "secrets.schema.json",
+    "credentials.de.json",
     "credentials (1).md",
     "id_rsa_old.pub",
     ".env.example",

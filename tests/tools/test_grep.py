@@ -125,6 +125,7 @@ def test_a_corpus_larger_than_the_cache(make_corpus, monkeypatch):
 def test_a_stray_carriage_return_starts_no_line(make_corpus):
     corpus = make_corpus({"a.log": "start\n10%\r50%\r100%\nhit\n", "b.py": "one\r\r\ntwo\r\r\nhit\r\r\n"})
     assert found(corpus.grep("hit")) == [("a.log", 3, "hit"), ("b.py", 3, "hit")]
+    assert found(make_corpus({"a.csv": 'note\r"two\nlines"\rhit\r'}).grep("hit")) == [("a.csv", 4, "hit")]
 
 
 def test_a_source_that_bounds_a_scan_is_paged(make_folder, home):

@@ -55,7 +55,7 @@ _UNDERLINE = re.compile(rb"^(?P<mark>[=\-~^\"'`#*+_:.])(?P=mark)++[ \t]*+$", re.
 # The header of a grid, a simple table and a list table. Each has a pattern for its rows, under the same name.
 _HEADER = re.compile(
     rb"^(?:(?P<grid>[ \t]*+\+-[-+]*+\n(?:[ \t]*+(?:\||\+-).*+\n){1,8}+[ \t]*+\+=[=+]*+\n)"
-    rb"|(?P<simple>[ \t]*+=++(?: ++=++)++\n(?:.++\n){1,4}?[ \t]*+=++(?: ++=++)++\n(?=.))"
+    rb"|(?P<simple>(?P<margin>[ \t]*+)=++(?: ++=++)++\n(?:.++\n){1,4}?[ \t]*+=++(?: ++=++)++\n(?=(?P=margin).))"
     rb"|[ \t]++:header-rows: *+1\n(?:[ \t]++:.*+\n){0,9}+\n++"
     rb"(?P<list>(?P<indent>[ \t]++)\* .*+\n(?:(?P=indent)[ \t].*+\n){1,40}+))",
     re.M,
@@ -63,7 +63,7 @@ _HEADER = re.compile(
 _ROWS = {
     "grid": rb"(?:[ \t]*+[|+].*+\n?)*+",
     "simple": rb"(?:(?![ \t]*+=++ ++=).*+\n)*+[ \t]*+=.*+\n?",
-    "list": rb"(?:\n*+[ \t]{%d}.++\n?)*+",
+    "list": rb"(?:\n*+(?:[ \t]{%d}| *+\t).++\n?)*+",
 }
 _ROLE = re.compile(r":[\w:-]+:`[~!]?([^`<]*)(?:<[^`]*)?`|``(.+?)``")
 

@@ -10,7 +10,7 @@ from itertools import chain, islice, pairwise, takewhile
 from statistics import median_high
 
 from daypack.indexers.chunkers.structure import HEADER_CHARS, TARGET, Structure, Table, one_line, text_of
-from daypack.indexers.headers import header_rows, is_labels, starts_a_table
+from daypack.indexers.headers import header_rows, heads_records, starts_a_table
 
 _SEPARATORS = "\t,;|"
 # The separator and the header are judged on this much of the table's top.
@@ -56,8 +56,8 @@ def table_structure(data: bytes) -> Structure:
 
 def _without_comments(rows: list[list[str]]) -> list[list[str]]:
     """Comments at the top count as empty rows. Where records follow them directly, the last one is the header."""
-    count = sum(1 for _ in takewhile(lambda cells: not cells or cells[0].startswith("#"), rows))
-    if count + 1 < len(rows) and is_labels(rows[count]) and not is_labels(rows[count + 1]):
+    count = sum(1 for _ in takewhile(lambda cells: not cells or cells[0].startswith("# ") or cells == ["#"], rows))
+    if count + 1 < len(rows) and heads_records(rows[count], rows[count + 1]):
         return [[]] * count + rows[count:]
     return rows
 

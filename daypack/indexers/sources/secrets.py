@@ -24,7 +24,9 @@ _COPY_MARK = re.compile(
     r"|^copy of |^#++|[#~]++$"
 )
 # For one stage of deployment, like secrets.prod.yaml.
-_STAGED = re.compile(r"\.?(?:secrets|credentials)\.[\w-]+\.(?:json|ya?ml|toml|ini)")
+_STAGED = re.compile(
+    r"\.?(?:secrets|credentials)\.(?:(?:pre)?prod|dev|stag|test|local|live|qa|uat|ci)[\w-]*\.(?:json|ya?ml|toml|ini)"
+)
 # Too often innocent (certificates, slides) to judge by name, so these are opened while listing.
 KEY_ENDINGS = (".pem", ".key")
 

@@ -13,11 +13,15 @@ _LONGEST_LEAD_IN = 40
 _LONGEST_CHAIN = 6
 _HEADING_MARK = re.compile(r"(?:#{1,6}|={1,6}) ")
 _CELL = re.compile(r"[^\t,;|\s][^\t,;|]*")
-_NAMING = re.compile(r"""\s*["']?(?:name|title)["']?\s*:""", re.IGNORECASE)
+_NAMING = re.compile(r"""\s*["']?(?:name|title)["']?\s*[:=]""", re.IGNORECASE)
 _TABLE_RULE = re.compile(r"[ \t]*\|[ \t:|]*+-[-+: \t|]*\s*\Z")
 _LATER_BRANCH = re.compile(r"\s*(?:\{|(?:\}\s*)?(?:else|elif|else?if|elsif|except|catch|rescue|finally)\b)")
 # A directive such as `#ifdef` stands at the margin, whichever block it is in.
 _INDENT = re.compile(r"^(?!#)([ \t]*+)\S", re.MULTILINE)
+# A section or a document, in a file that has too many for each to be a chunk.
+_PART = re.compile(r"\s*+(?:\[\[?\w[^\n,]*\]|---)\s*\Z")
+_ANONYMOUS = re.compile(r"\s*+(?:\{|-|---|\[\[.+)\s*\Z")
+_LONGEST_NAME = 120
 _OPENS_A_COMMENT = re.compile(r"^[ \t]*+/\*", re.MULTILINE)
 _ITEM = re.compile(r"\n*+([ \t]*+)(?:(?:[-*+•]|\d{1,3}[.)])\s|(?P<fence>```|~~~))")
 
@@ -28,8 +32,10 @@ def tie(chunks: Sequence[Sequence[Unit]]) -> None:
         kind = units[0].item.kind
         if kind == "prose":
             _tie_lead_ins(units)
-        if kind != "code":
+        # Of data, only a workbook's sheets have headings among their lines.
+        if kind == "prose" or (kind == "data" and units[0].item.chunk.place):
             _tie_headings(units)
+        if kind != "code":
             _tie_rows(units)
         if kind == "data" and not units[-1].under:
             tie_blocks(units)
@@ -48,6 +54,8 @@ def tie_blocks(units: Iterable[Unit]) -> None:
         if unit.heading and unit.size > _LONGEST_HEAD:
             continue
         indent = len(found[1]) if (found := _INDENT.search(unit.text)) else 0
+        if unit.item.kind == "data" and not unit.section and _PART.match(unit.text):
+            indent = -1
         sibling = None
         while opened and opened[-1][0] >= indent:
             sibling = opened.pop()[1]
@@ -141,14 +149,14 @@ def _break_chains(units: Sequence[Unit]) -> None:
 
 
 def _tie_records(units: Sequence[Unit]) -> None:
-    """A lone "{" does not say which record it opens, so it needs the line that names it, or else its first."""
+    """A lone "{" does not say which record it opens, so it needs the line that names it, or its first short one."""
     fields: dict[Unit, list[Unit]] = defaultdict(list)
     for unit in units:
-        if unit.needs and unit.needs[-1].text.strip() in ("{", "-"):
+        if unit.needs and unit.size <= _LONGEST_NAME and _ANONYMOUS.match(unit.needs[-1].text):
             fields[unit.needs[-1]].append(unit)
     for opener, lines in fields.items():
         # The file's outermost braces hold no record.
-        if opener.line > 1:
+        if opener.line > 1 or opener.text.strip() != "{":
             opener.needs = (*opener.needs, next((line for line in lines if _NAMING.match(line.text)), lines[0]))
 
 
