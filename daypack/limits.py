@@ -33,7 +33,7 @@ FORMATTED_CELLS = 200_000
 IMAGE_PIXELS = 80_000_000
 
 QUERY_CHARS = 20_000
-# A longer query, such as a pasted page, is searched by its first terms.
+# A longer query, such as a pasted page, is searched by its first and last terms.
 QUERY_TERMS = 200
 PATTERN_CHARS = 10_000
 GLOBS = 200

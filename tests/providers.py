@@ -61,6 +61,7 @@ class Providers:
 
     def __init__(self, reply, window):
         self.reply, self.window = reply, window
+        self.longest = 8192
         self.requests, self.failures = [], []
         self._cached = set()
 
@@ -138,7 +139,7 @@ class Providers:
         require(all(texts), "an input is empty")
         # Counted at the worst: a token a byte.
         sizes = [len(text.encode()) for text in texts]
-        require(max(sizes) <= 8192 and sum(sizes) <= 300_000, "too many tokens")
+        require(max(sizes) <= self.longest and sum(sizes) <= 300_000, "too many tokens")
         data = [{"object": "embedding", "index": at, "embedding": bag_of_words(text)} for at, text in enumerate(texts)]
         # Only `index` ties a vector to its input.
         return {"object": "list", "model": body["model"], "data": data[::-1]}

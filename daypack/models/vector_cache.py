@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from daypack import limits
 from daypack.disk import locked, unusable
+from daypack.errors import InputError
 from daypack.models.embedder import Embedder, embedder_id, load_embedder
 
 # At most this many vectors are lost to an interruption.
@@ -26,11 +27,25 @@ class VectorCache:
         self._lock = Lock()
         self._connection: sqlite3.Connection | None = None
         self._embedder: Embedder | None = None
+        self._width = 0
 
     @property
     def embedder(self) -> Embedder:
         self._embedder = self._embedder or load_embedder(self._model, self._home)
         return self._embedder
+
+    def embed(self, texts: Sequence[str], query: bool = False) -> NDArray[np.float32]:
+        """Afresh. A server may have loaded another model under the same name, whose vectors must not join these."""
+        vectors = self.embedder.embed(texts, query)
+        if vectors.shape[1] != self._width:
+            row = None
+            with self._table() as table:
+                row = table.execute("SELECT vector FROM vectors LIMIT 1").fetchone()
+            if row and (old := _unpacked(row[0])) is not None and len(old) != vectors.shape[1]:
+                change = f"{self._model} now gives vectors of {vectors.shape[1]} numbers, not {len(old)}"
+                raise InputError(f"{change}; serve the earlier model, or give the new one a name of its own")
+            self._width = vectors.shape[1]
+        return vectors
 
     def known(self, texts: Sequence[str]) -> list[NDArray[np.float32] | None]:
         """The vectors that are already there."""
@@ -46,7 +61,7 @@ class VectorCache:
         new = [text for text, vector in found.items() if vector is None]
         for start in range(0, len(new), BATCH):
             batch = new[start : start + BATCH]
-            packed = [_packed(vector) for vector in self.embedder.embed(batch)]
+            packed = [_packed(vector) for vector in self.embed(batch)]
             with self._table() as table, table:
                 rows = zip(map(_key, batch), packed, strict=True)
                 table.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)

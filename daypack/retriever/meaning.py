@@ -25,8 +25,8 @@ def score_meaning(
     files: Set[int] | None,
     depth: int,
     weights: Weights,
-) -> float | None:
-    """Returns the best cosine of any chunk."""
+) -> list[float]:
+    """Returns the chunks' cosines, the lowest first."""
     # In the order in which they would be shown, since the first few are embedded if they lack a vector.
     matches = list(scores.spread(len(scores.totals())))
     near = store.nearest("chunk_vectors", vector, files, depth // 2)
@@ -36,7 +36,6 @@ def score_meaning(
     keys = [key for key in dict.fromkeys([*matches, *near, *(near_files.keys() - seen)]) if _known(scores, key)]
     scores.admit(keys)
     file_keys = [key for key in seen | near_files if _known(scores, key)]
-    best = None
     # A card that counts for little is not worth a query's time, which then goes to one more chunk.
     spare = sum(_trust(scores, key) < 0.5 for key in file_keys[: weights.demand_files])
     layers: tuple[tuple[Layer, list[int], int], ...] = (
@@ -55,8 +54,7 @@ def score_meaning(
         scores.add(layer, values, getattr(weights, layer), whole_file=layer == "file_vectors")
         if layer == "chunk_vectors":
             scores.add("near_vectors", beside(values, scores), weights.near_vectors)
-            best = max(cosines.values(), default=None)
-    return best
+    return sorted(cosines.values())
 
 
 def _known(scores: Scores, key: int) -> bool:

@@ -9,14 +9,20 @@ from msgspec import Struct
 from daypack import limits
 from daypack.retriever.weights import Weights
 from daypack.text.languages import language_of
-from daypack.text.terms import FILLER, IN_THREES, SINGLY, SYLLABIC, terms, whole, words
+from daypack.text.terms import END, FILLER, IN_THREES, SINGLY, SYLLABIC, terms, whole, words
 
 # A stem from a language that the query is probably not in.
 _OTHER_STEM = 0.5
+# One end of a long word, which other compounds share.
+_END_WEIGHT = 0.25
 # One letter or syllable; or two of a script that is indexed in threes.
 _BELOW_A_TERM = re.compile(f"[^{SINGLY}]|[{IN_THREES}]{{2}}")
 # However short, it is indexed as it stands. A scan would also find it inside every longer word.
 _ONE_TERM = re.compile(rf"\s*[^\W_{SYLLABIC}{IN_THREES}]+\s*")
+_JOINED = re.compile(r"[a-z]{2}|\d\.?\d")
+_IDENTIFIER = re.compile(r"[^\W\d]\w*-?\d.*|\d+\.\d+\..+")
+# A query of no more words than this is about the identifier that it holds.
+_ABOUT_AN_IDENTIFIER = 4
 _MARKED = re.compile(r"\b(\w+)\(\)|`(\w+)`")
 
 
@@ -40,6 +46,8 @@ class Query(Struct, frozen=True, kw_only=True):
     names: dict[str, float]
     # It has no term worth searching by, like `a && b`.
     bare: bool
+    # The terms of the identifiers and versions that it is about. One that differs in a digit is another thing.
+    identifiers: tuple[str, ...]
 
     @property
     def literal(self) -> bool:
@@ -47,19 +55,32 @@ class Query(Struct, frozen=True, kw_only=True):
         return not self.text.replace(" ", "").isalpha()
 
     def is_in(self, text: str) -> bool:
-        return self.text.strip().lower() in text.lower()
+        """Letter for letter, and not within a longer word or number."""
+        asked, text, at = self.text.strip().lower(), text.lower(), -1
+        while (at := text.find(asked, at + 1)) >= 0:
+            end = at + len(asked)
+            if not (at and _JOINED.match(text, at - 1)) and not _JOINED.match(text, end - 1):
+                return True
+        return False
 
 
 def wording(text: str, language: str) -> Wording:
     written, telling = _words(text)
-    own = tuple(dict.fromkeys(terms(" ".join(telling or written), language)))[: limits.QUERY_TERMS]
+    own = tuple(_ends(list(dict.fromkeys(terms(" ".join(telling or written), language)))))
     return Wording(own, frozenset(filter(set(own).issuperset, pairwise(terms(" ".join(written), language)))))
 
 
 def _words(text: str) -> tuple[list[str], list[str]]:
     """All of them, and those that carry its meaning."""
-    written = words(text)[: limits.QUERY_TERMS]
-    return written, [word for word in written if word.lower() not in FILLER or (word.isupper() and len(word) > 1)]
+    written = words(text)
+    telling = [word for word in written if word.lower() not in FILLER or (word.isupper() and len(word) > 1)]
+    return _ends(written), telling if len(telling) <= limits.QUERY_TERMS else _ends(list(dict.fromkeys(telling)))
+
+
+def _ends(items: list[str]) -> list[str]:
+    """In a pasted page or a long message, the question stands at the start or at the end."""
+    half = limits.QUERY_TERMS // 2
+    return items if len(items) <= limits.QUERY_TERMS else items[:half] + items[-half:]
 
 
 def analyse(text: str, languages: Sequence[str], weights: Weights) -> Query:
@@ -77,12 +98,14 @@ def analyse(text: str, languages: Sequence[str], weights: Weights) -> Query:
     plain = [word.lower() for word in telling if word.isascii() and word.isalpha()]
     for first, second in pairwise(plain if weights.pairs else ()):
         weighted.setdefault(terms(first + second)[0], weights.pairs)
+    identifiers = filter(_IDENTIFIER.fullmatch, telling if len(telling) <= _ABOUT_AN_IDENTIFIER else ())
     return Query(
         text=text,
         language=language,
         own=own,
-        terms=weighted,
+        terms={term: weight * (_END_WEIGHT if END in term else 1) for term, weight in weighted.items()},
         names=dict.fromkeys(map(whole, _names(text, written, telling)), 1.0),
+        identifiers=tuple(terms(word)[-1] for word in identifiers),
         bare=not _ONE_TERM.fullmatch(text)
         and all(word.lower() in FILLER or _BELOW_A_TERM.fullmatch(word) for word in written),
     )

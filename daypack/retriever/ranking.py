@@ -106,15 +106,16 @@ class Ranker:
         )
 
     def _vector(self, text: str) -> Vectors:
-        vector: Vectors = self._models.cache.embedder.embed([text], query=True)[0]
+        vector: Vectors = self._models.cache.embed([text], query=True)[0]
         return vector
 
     def _embed(self, scores: Scores, vector: Vectors, files: Set[int] | None, depth: int, evidence: Evidence) -> None:
         from daypack.retriever.meaning import score_meaning
 
-        best = score_meaning(scores, vector, self._store, self._models.cache, files, depth, self.weights)
+        cosines = score_meaning(scores, vector, self._store, self._models.cache, files, depth, self.weights)
         evidence.by_meaning = True
-        evidence.cosine = best if self._models.settings.embedder == DEFAULT_EMBEDDER else None
+        if cosines and self._models.settings.embedder == DEFAULT_EMBEDDER:
+            evidence.cosine, evidence.lead = cosines[-1], cosines[-1] - cosines[len(cosines) // 2]
 
     def _rerank(
         self,

@@ -94,6 +94,10 @@ class Reading:
             if self.chunks([key]):
                 self.shares(key)
 
+    def lacks_identifier(self) -> bool:
+        """The query is about an identifier or a version that no chunk has."""
+        return any(not self._store.match("text", {term: 1.0}, self._scope, 1) for term in self._query.identifiers)
+
     def rare_terms(self, key: int) -> float:
         """The whole query, counted in terms that occur only once. In a handful of chunks even common words do."""
         asked = self.rarities(self._files[key >> POSITION_BITS].language)

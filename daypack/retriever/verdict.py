@@ -17,6 +17,8 @@ class Evidence(Struct, kw_only=True):
     # The best of each model, where it ran and is the default one, whose scale is known.
     cosine: float | None = None
     logit: float | None = None
+    # How far that cosine is above the candidates' median.
+    lead: float = 0.0
 
 
 def judge(evidence: Evidence, query: Query, reading: Reading, leaders: Sequence[int]) -> Match:
@@ -27,7 +29,7 @@ def judge(evidence: Evidence, query: Query, reading: Reading, leaders: Sequence[
             return "good"
         own = _judge(evidence, reading.shares(key).terms, reading.rare_terms(key))
         if own == "good":
-            return own
+            return "weak" if reading.lacks_identifier() else own
         verdict = own if own == "weak" else verdict
     return verdict
 
@@ -48,4 +50,5 @@ def _judge(evidence: Evidence, overlap: float, rare_terms: float) -> Match:
     together = cosine + 0.1 * overlap
     if together >= 0.88:
         return "good"
-    return "none" if refused and together < 0.8 else "weak"
+    # A few everyday words score low even against their answer, but it stands out from the rest.
+    return "none" if refused and together < 0.8 and cosine + evidence.lead < 0.825 else "weak"

@@ -3,7 +3,7 @@
 import operator
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
-from datetime import UTC, datetime
+from datetime import MAXYEAR, UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -91,6 +91,9 @@ def _bound(field: str, compare: Callable[[Any, Any], bool], limit: object) -> _T
     if (number := _number(limit)) is None:
         given = repr(limit)[:80]
         raise InputError(f"where: the range on {field[:80]!r} needs a number or a date like 2024-06-30, not {given}")
+    if number > MAXYEAR:
+        # It is no year, so against a date it is seconds since 1970.
+        return lambda value: (own := _seconds(value)) is not None and compare(own, number)
     return lambda value: (own := _number(value)) is not None and compare(own, number)
 
 
@@ -104,6 +107,10 @@ def _moment(value: object) -> datetime | None:
     except ValueError:
         return None
     return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
+def _seconds(value: object) -> float | None:
+    return moment.timestamp() if (moment := _moment(value)) else _number(value)
 
 
 def _number(value: object) -> float | None:

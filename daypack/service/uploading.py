@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from msgspec import Struct, msgpack
+from msgspec import Struct
 from msgspec.structs import replace
 
 from daypack import limits
@@ -20,7 +20,7 @@ from daypack.retriever.where import where_filter
 from daypack.service.arguments import check_plain
 from daypack.service.documents import Documents, check_batch
 from daypack.store.records import Entry
-from daypack.text.documents import Raw
+from daypack.text.documents import Raw, stored_size
 
 _CONTROL = re.compile("[\0-\x1f\x7f]")
 # Cut text takes several times the room of its original, so a large request is written in parts.
@@ -69,11 +69,7 @@ def _admitted(raw: Raw) -> Raw:
     if len(raw.data) > limits.FILE_BYTES:
         raise LimitError(TOO_LARGE)
     check_plain({"metadata": raw.metadata})
-    try:
-        size = len(msgpack.encode(raw.metadata))
-    except OverflowError:
-        raise InputError("its metadata has a number past 64 bits; write it as text") from None
-    if size > limits.UPLOAD_METADATA_BYTES:
+    if stored_size(raw.metadata) > limits.UPLOAD_METADATA_BYTES:
         raise LimitError(
             f"its metadata is over the limit of {limits.UPLOAD_METADATA_BYTES // limits.KB} KB; shorten it"
         )

@@ -5,7 +5,9 @@ Lines count from 1 and include both ends. Only "\\n" ends a line: readers turn o
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
+
+from daypack.errors import InputError
 
 Metadata = dict[str, Any]
 # How text is trimmed and ranked: by sentence, by statement, or by row.
@@ -116,3 +118,10 @@ class Cut(Struct, frozen=True, kw_only=True):
     title: str = ""
     # Where the chunker fell short, for `status`.
     note: str = ""
+
+
+def stored_size(metadata: Metadata) -> int:
+    try:
+        return len(msgpack.encode(metadata))
+    except OverflowError:
+        raise InputError("its metadata has a number past 64 bits; write it as text") from None

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from threading import Lock
 
-import Stemmer
+from daypack.text.stems import stemmer
 
-# A word, with what makes it an identifier: INC-0042, 1.20.3, @org/name, C++, C#.
-_WORD = r"@[\w-]{1,64}/[\w-]+|\w+(?:-\w+|\.\d\w*)*(?:\+\+|#(?!\w))?"
+# A word, with what makes it an identifier: INC-0042, 1.20.3, @org/name, C++, C#, 1,250,000.
+_WORD = r"@[\w-]{1,64}/[\w-]+|\w+(?:-\w+|\.\d\w*)*(?:\+\+|#(?!\w)|(?:,(?<=\d,)\d{3}(?!\d)){1,3})?"
 _ASCII_WORDS = re.compile(_WORD, re.ASCII).findall
 # Scripts written without spaces, and Hangul, whose particles cling to its words.
 SYLLABIC = "\u3005\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
@@ -17,15 +17,24 @@ IN_THREES = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 # One Han character or Hangul syllable is often a word, so each is a term by itself too.
 SINGLY = "\u3400-\u9fff\uac00-\ud7af"
 _ASCII_PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+").findall
+# A version inside a longer word, as in v2.14.3; or a number with stops between its thousands.
+_DOTTED = re.compile(r"(?<!\d)\d++(?:\.\d++)++").findall
+_THOUSANDS = re.compile(r"\d{1,3}(?:\.\d{3})+").fullmatch
 # Longer runs are hashes and base64. Their start is enough to find them by.
 _LONGEST = 64
 _CACHED_WORDS, _CACHED_PARTS = 300_000, 30_000
-# What nobody types into a query: soft hyphens, word joiners, and the vowel marks of Hebrew and Arabic.
-_UNTYPED = re.compile("[\u00ad\u2060\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u0652\u0670]")
+# What nobody types into a query: soft hyphens, joiners, Hindi's nukta, and the vowel marks of Hebrew and Arabic.
+_UNTYPED = re.compile("[\u00ad\u200c\u2060\u093c\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u0652\u0670]")
 # Superscripts, subscripts and fractions after a digit, which NFKC would make part of it: 10⁶ is not 106.
 _OFF_THE_LINE = re.compile(r"[²³¹¼-¾⁰-₉⅐-⅞](?<=\d.)")
 # Latin letters that Unicode does not take for a plain one with an accent.
-_PLAIN = str.maketrans("\u0131łŁđĐøØ", "ilLdDoO")
+_PLAIN = str.maketrans("\u0131łŁđĐøØ", "ilLdDoO") | str.maketrans({"œ": "oe", "Œ": "Oe", "æ": "ae", "Æ": "Ae"})
+# Hebrew writes "the", "and", "in" and the like as part of the next word.
+_HEBREW_PARTICLES = "\u05d5\u05d4\u05d1\u05dc\u05de\u05e9\u05db"
+# These join nouns into one word, so a long word is also indexed by its two ends.
+_COMPOUNDING, _END_CHARS = frozenset({"de", "nl", "sv", "da", "no", "fi"}), 7
+# It marks such a term, and no word has it.
+END = "*"
 
 # Left out of queries only: they say that something is asked, not what.
 FILLER = frozenset(
@@ -57,7 +66,7 @@ def terms(text: str, language: str = "en") -> list[str]:
 
 def whole(name: str) -> str:
     """One spelling for `parseHeader`, `parse_header` and `PARSE-HEADER`."""
-    return name.casefold().replace("_", "").replace("-", "").replace(" ", "")[:_LONGEST]
+    return name.casefold().replace("_", "").replace("-", "").replace(" ", "").replace(",", "")[:_LONGEST]
 
 
 class _Vocabulary(dict[str, str]):
@@ -66,10 +75,7 @@ class _Vocabulary(dict[str, str]):
     def __init__(self, language: str) -> None:
         # A Snowball stemmer keeps state between calls.
         self._lock = Lock()
-        try:
-            self._stem: Callable[[str], str] = Stemmer.Stemmer(language, 0).stemWord
-        except KeyError:
-            self._stem = str
+        self._stem, self._compounding = stemmer(language), language in _COMPOUNDING
         # Identifiers are many, but their parts are few.
         self._part = lru_cache(_CACHED_PARTS)(lambda part: self._stem(part[:_LONGEST].casefold()))
 
@@ -81,6 +87,9 @@ class _Vocabulary(dict[str, str]):
                 found = self._part(word)
             else:
                 found = " ".join(self._spaced(word, _ASCII_PARTS))
+            if self._compounding and len(word) > _END_CHARS and word.isalpha() and found:
+                start, stem = _without_accents(word.casefold())[:_END_CHARS], found.partition(" ")[0]
+                found += f" {start}{END} {END}{stem[-_END_CHARS:]}"
         if len(word) <= _LONGEST:
             if len(self) >= _CACHED_WORDS:
                 self.clear()
@@ -92,6 +101,8 @@ class _Vocabulary(dict[str, str]):
         found = list(map(self._part, parts))
         if parts and (len(parts) > 1 or word[-1] in "+#"):
             found.append(self._stem(whole(word)))
+            if "." in word:
+                found += [word.replace(".", "")] if _THOUSANDS(word) else _DOTTED(word[1:_LONGEST]) * word[0].isalpha()
         return found
 
     def _any_script(self, word: str) -> list[str]:
@@ -105,6 +116,9 @@ class _Vocabulary(dict[str, str]):
                 found += self._spaced(run, _ASCII_PARTS)
             else:
                 found += self._spaced(run, _unicode_finder(r"[^\W_]+"))
+                for size in (1, 2):
+                    if len(run) - size > 2 and not run[:size].strip(_HEBREW_PARTICLES):
+                        found.append(self._part(run[size:]))
                 # People often type Latin letters without their accents.
                 if (bare := _without_accents(run)).isascii():
                     found += [term for term in self._spaced(bare, _ASCII_PARTS) if term not in found[-8:]]

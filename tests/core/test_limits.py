@@ -238,7 +238,7 @@ IN_THE_LIBRARY = [
     ),
     (
         "QUERY_TERMS",
-        {"a.txt": "1000", "b.txt": str(1000 + limits.QUERY_TERMS)},
+        {"a.txt": "1000", "b.txt": str(1000 + limits.QUERY_TERMS // 2)},
         "query = ' '.join(str(1000 + n) for n in range(limits.QUERY_TERMS + 1))\n"
         "print([hit.path for hit in Corpus.open('.').search(query, effort='fast').hits])",
         r"^\['a.txt'\]",

@@ -245,3 +245,28 @@ def test_a_block_says_so_when_a_partial_index_finds_nothing(make_corpus):
 def test_a_very_short_word_is_not_found_inside_longer_ones(make_corpus, word):
     corpus = make_corpus({"alone.txt": f"Set {word} first.", "inside.txt": f"Set th{word}tle first."})
     assert paths(corpus.search(word, effort="fast")) == ["alone.txt"]
+
+
+def test_a_near_miss_is_not_a_good_match(make_corpus):
+    texts = {"a.md": "# Release v2.14.30\n\nWe start to fix INC-20931.", "b.md": "# Release v2.3.14\n\nAdded exports."}
+    corpus = make_corpus(texts, embedder=DEFAULT_EMBEDDER)
+    verdicts = [corpus.search(query).match for query in ("INC-20931", "2.14.30", "INC-20932", "v2.14.3", "art")]
+    assert [verdict == "good" for verdict in verdicts] == [True, True, False, False, False]
+
+
+def test_a_question_at_the_end_of_a_long_message_counts(make_corpus):
+    corpus = make_corpus({"a.md": "Error 0x80070005 means that access was denied.", "b.md": "Roses are red."})
+    message = " ".join(f"word{'abcdefghij'[n % 10]}{n}" for n in range(400)) + " What does 0x80070005 mean?"
+    assert paths(corpus.search(message, effort="fast")) == ["a.md"]
+
+
+def test_everyday_words_reach_the_page_that_answers(make_corpus):
+    pages = {
+        "sick.md": "# Sick leave\n\nTell your manager by 9am. A doctor's note is needed after three days.\n",
+        "smoking.md": "# Smoking\n\nSmoking is allowed only in the rear courtyard.\n",
+        "pay.md": "# Payroll\n\nSalaries are transferred on the 25th of each month.\n",
+        "parking.md": "# Parking\n\nEmployees may park in the basement garage.\n",
+        "login.md": "# Two-factor authentication\n\nEnrol a security key on your first day.\n",
+    }
+    packed = make_corpus(pages, embedder=DEFAULT_EMBEDDER).pack("vape", mode="retrieve")
+    assert packed.match == "weak" and "courtyard" in packed.context

@@ -19,6 +19,11 @@ from daypack.text.terms import terms
         ("MAX_RETRIES", "maxRetries"),
         ("see INC-0042.", "inc-0042"),
         ("Straße", "STRASSE"),
+        ("release v2.14.3 of numpy-1.26.4.tar", "2.14.3 1.26.4"),
+        ("1,250,000 or 25.000", "1250000 25000"),
+        ("nœuds", "noeuds"),
+        ("ज़रूरी", "जरूरी"),
+        ("می\u200cتواند", "میتواند"),
         ("ＡＢＣ", "abc"),
         ("Kranken\u00adkasse", "Krankenkasse"),
         ("שָׁלוֹם", "שלום"),
@@ -76,3 +81,20 @@ def test_braces_that_cannot_be_expanded_are_one_short_error(glob):
 
 def test_an_exponent_or_a_fraction_joins_no_number():
     assert terms("10⁶ in 1½ m²") == terms("10^6 in 1 1/2 m2")
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "query"),
+    [
+        ("iw", "המשכורת", "משכורת"),
+        ("uk", "відпустки", "відпустка"),
+        ("uk", "книги", "книга"),
+        ("de", "Reisekostenabrechnung", "Reisekosten"),
+        ("de", "Reisekostenabrechnung", "Abrechnungen"),
+        ("de", "Kündigungsfrist", "Kündigung"),
+        ("ja", "毎晩backupsを取ります", "backup"),
+    ],
+)
+def test_a_word_is_found_in_its_other_forms(language, text, query):
+    assert set(terms(query, language)) & set(terms(text, language))
+    assert not set(terms("Urlaubsantrag зарплата חופשה", language)) & set(terms(text, language))

@@ -86,3 +86,9 @@ def test_a_scope_binds_every_tool(make_corpus):
 def test_a_value_is_compared_as_it_was_written(make_corpus, where, expected):
     corpus = make_corpus({"a.md": "---\naccess: none\nauthor: Jose\u0301\nversion: 1.10\nowner:\n---\n", "b.md": "b"})
     assert [entry.path for entry in corpus.list(where=where).entries] == expected
+
+
+def test_a_number_that_is_no_year_is_seconds_since_1970(make_corpus):
+    corpus = make_corpus({"a.md": "tide"})
+    found = [corpus.search("tide", effort="fast", where={"modified": {bound: 10**9}}).hits for bound in ("gte", "lte")]
+    assert list(map(len, found)) == [1, 0]

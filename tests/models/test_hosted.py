@@ -152,3 +152,20 @@ def test_anthropic_counts_tokens_once_a_text(server):
     assert counter.remote
     assert [counter.count(text) for text in (DOCUMENT, DOCUMENT, "", "\n")] == [2500, 2500, 0, 1]
     assert len(server.requests) == 2
+
+
+def test_a_text_that_the_model_finds_too_long_is_cut(server, home):
+    server.longest = 2000
+    assert load_embedder("vllm:m", home).embed([DOCUMENT, "fee"]).shape == (2, 64)
+    assert server.requests[-1].body["input"][1] == "fee"
+    server.longest = 10
+    with pytest.raises(InputError, match="tokens"):
+        load_embedder("vllm:m", home).embed([DOCUMENT])
+
+
+def test_another_model_under_the_same_name_is_refused(server, make_corpus, monkeypatch):
+    corpus = make_corpus({"a.md": "The fee is five."}, embedder="vllm:m")
+    corpus.index()
+    monkeypatch.setattr("providers.bag_of_words", lambda text: [1.0] * 96)
+    with pytest.raises(InputError, match=r"96 numbers, not 64.*name of its own"):
+        corpus.search("fee", effort="balanced")

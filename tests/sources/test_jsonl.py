@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from daypack import Corpus
 from daypack.errors import InputError, RefusedError
 
 DOCUMENTS = [
@@ -61,3 +62,9 @@ def test_the_policy_holds_for_documents(source, tmp_path):
     assert (set(documents.listing().stamps), set(documents.listing().skipped)) == ({"a.md"}, {".env"})
     with pytest.raises(RefusedError, match="--allow-secrets"):
         documents.raw(".env")
+
+
+def test_a_number_that_cannot_be_stored_is_named_by_its_line(make_folder):
+    root = make_folder({"d.jsonl": '{"path": "a", "text": "x", "metadata": {"card": 89014103211118510720}}'})
+    with Corpus.open(root / "d.jsonl") as corpus, pytest.raises(InputError, match=r"line 1.*64 bits"):
+        corpus.status()

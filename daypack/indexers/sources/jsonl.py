@@ -15,7 +15,7 @@ from daypack.indexers.sources.source import Listing, Policy
 from daypack.indexers.sources.stamps import TOO_LARGE, current_stamp, unreadable
 from daypack.indexers.sources.visibility import EXCLUDED
 from daypack.text.decoding import decode
-from daypack.text.documents import Metadata, Raw
+from daypack.text.documents import Metadata, Raw, stored_size
 from daypack.text.globs import path_filter
 
 _SHAPE = 'each line is {"path", "text"} or {"path", "chunks": [...]}, with optional "metadata"'
@@ -126,5 +126,7 @@ def _raw(line: _Line) -> Raw:
             break
     else:
         raise LimitError(f"its metadata is nested over {limits.NESTING} levels deep; flatten it")
+    # Raises for what cannot be stored.
+    stored_size(line.metadata or {})
     text = "".join(line.chunks or ()) if line.text is None else line.text
     return Raw(path=path, data=text.encode(), metadata=line.metadata or {}, is_text=True, chunks=line.chunks)
