@@ -18,7 +18,7 @@ IN_THREES = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 SINGLY = "\u3400-\u9fff\uac00-\ud7af"
 _ASCII_PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+").findall
 # A version inside a longer word, as in v2.14.3; or a number with stops between its thousands.
-_DOTTED = re.compile(r"(?<!\d)\d++(?:\.\d++)++").findall
+_DOTTED = re.compile(r"(?<!\d)\d++(?:\.\d++)++(?![a-z])").findall
 _THOUSANDS = re.compile(r"\d{1,3}(?:\.\d{3})+").fullmatch
 # Longer runs are hashes and base64. Their start is enough to find them by.
 _LONGEST = 64
