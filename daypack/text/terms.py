@@ -9,7 +9,7 @@ from threading import Lock
 from daypack.text.stems import stemmer
 
 # A word, with what makes it an identifier: INC-0042, 1.20.3, @org/name, C++, C#, 1,250,000.
-_WORD = r"@[\w-]{1,64}/[\w-]+|\w+(?:-\w+|\.\d\w*)*(?:\+\+|#(?!\w)|(?:,(?<=\d,)\d{3}(?!\d)){1,3})?"
+_WORD = r"\w++(?:(?=[-.+#,])(?:-\w++|\.\d\w*+)*+(?:\+\+|#(?!\w)|(?:,(?<=\d,)\d{3}(?!\d)){1,3})?|)|@[\w-]{1,64}/[\w-]+"
 _ASCII_WORDS = re.compile(_WORD, re.ASCII).findall
 # Scripts written without spaces, and Hangul, whose particles cling to its words.
 SYLLABIC = "\u3005\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
@@ -78,11 +78,15 @@ class _Vocabulary(dict[str, str]):
         self._stem, self._compounding = stemmer(language), language in _COMPOUNDING
         # Identifiers are many, but their parts are few.
         self._part = lru_cache(_CACHED_PARTS)(lambda part: self._stem(part[:_LONGEST].casefold()))
+        self._piece = lru_cache(_CACHED_PARTS)(lambda piece: " ".join(map(self._part, _ASCII_PARTS(piece))))
 
     def __missing__(self, word: str) -> str:
         with self._lock:
             if not word.isascii():
                 found = " ".join(self._any_script(word))
+            elif word.isidentifier() and "_" in word.strip("_"):
+                # Most new words of a large codebase are old pieces in a new order.
+                found = " ".join([*map(self._piece, filter(None, word.split("_"))), self._stem(whole(word))])
             elif word.isalpha() and word[1:].islower():
                 found = self._part(word)
             else:
