@@ -59,10 +59,10 @@ def megabytes(folder: Path) -> float:
 
 
 def index_row(name: str, folder: Path, home: Path, queries: list[str]) -> None:
-    # Memory is sampled during the timed run, which costs the run a little.
-    began = time.perf_counter()
-    peak = peers.peak_megabytes([*peers.DAYPACK, "status", "-C", folder], {"DAYPACK_HOME": str(home)})
-    seconds = time.perf_counter() - began
+    command, environment = [*peers.DAYPACK, "status", "-C", folder], {"DAYPACK_HOME": str(home)}
+    seconds = peers.run(command, environment).to_exit
+    shutil.rmtree(home / "indexes")
+    peak = peers.peak_megabytes(command, environment)
     with Corpus.open(folder, home=home) as corpus:
         query, _ = peers.time_queries(lambda text: corpus.search(text, effort="fast"), queries)
     print(
