@@ -17,7 +17,10 @@ SEEDS = {path: text for path, (text, _) in SAMPLES.items()} | {
     "a.adoc": "= A\n\n----\nx\n----\n|===\n|a\n|b\n|===\n",
     "a.org": "#+TITLE: T\n* A :t:\n#+begin_src\nx\n#+end_src\n| a |\n|---|\n| 1 |\n",
     "a.csv": 'title\n\na,b\n1,"x\ny"\n',
-    "a.yaml": "a:\n  b: 1\n\n",
+    "a.yaml": "a:\n  b: 1\n\n---\nkind: K\nmetadata:\n  name: n\n",
+    "a.toml": "# c\n[a]\nb = '''\n[x]\n'''\n[[c]]\nname = 'd'\n",
+    "b.rst": "= =\na b\n= =\n1 2\n= =\n\n+-+\n|a|\n+=+\n|1|\n+-+\n\n  :header-rows: 1\n\n  * - a\n    - b\n  * - 1\n",
+    "b.csv": "# c\na,b\n1,2\n\nc,d\n3,4\n",
 }
 PATHS = list(SEEDS)
 

@@ -15,7 +15,7 @@ _HEADING_MARK = re.compile(r"(?:#{1,6}|={1,6}) ")
 _CELL = re.compile(r"[^\t,;|\s][^\t,;|]*")
 _NAMING = re.compile(r"""\s*["']?(?:name|title)["']?\s*[:=]""", re.IGNORECASE)
 _TABLE_RULE = re.compile(r"[ \t]*\|[ \t:|]*+-[-+: \t|]*\s*\Z")
-_LATER_BRANCH = re.compile(r"\s*(?:\{|(?:\}\s*)?(?:else|elif|else?if|elsif|except|catch|rescue|finally)\b)")
+_LATER_BRANCH = re.compile(r"\s*(?:\{|(?:\}\s*)?(?:else|elif|elseif|elsif|except|catch|rescue|finally)\b)")
 # A directive such as `#ifdef` stands at the margin, whichever block it is in.
 _INDENT = re.compile(r"^(?!#)([ \t]*+)\S", re.MULTILINE)
 # A section or a document, in a file that has too many for each to be a chunk.
