@@ -36,6 +36,11 @@ def column_names(header: Sequence[Row]) -> list[str]:
     return [" ".join(dict.fromkeys(filter(None, parts))) for parts in names]
 
 
+def is_figure(cell: str) -> bool:
+    """A year is none, since it may head a column."""
+    return bool(_FIGURE.match(cell)) and not _YEAR.fullmatch(cell)
+
+
 def heads_records(row: Row, below: Row) -> bool:
     """Whether `row` is all labels, each different, and `below` has a figure."""
     if len(set(row)) < len(row) or not any(map(_FIGURE.match, below)):

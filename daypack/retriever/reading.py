@@ -52,10 +52,10 @@ class Reading:
     def rarities(self, language: str) -> Rarities:
         """A chunk is stemmed in its own language, so the query is too: a few words seldom show what theirs is."""
         if language not in self._rarities:
-            asked, store, scope = wording(self._query.text, language), self._store, self._scope
-            holders = store.frequencies(asked.own)
-            if scope is not None:
-                holders |= {term: 0 for term in holders if not store.match("text", {term: 1.0}, scope, 1)}
+            asked = wording(self._query.text, language)
+            holders = self._store.frequencies(asked.own)
+            if self._scope is not None:
+                holders |= dict.fromkeys(filter(self._is_absent, holders), 0)
             rarity = {term: _rarity(count, self._size) for term, count in holders.items()}
             pairs = {pair: rarity[pair[0]] + rarity[pair[1]] for pair in asked.pairs}
             self._rarities[language] = Rarities(rarity, pairs)
@@ -96,7 +96,10 @@ class Reading:
 
     def lacks_identifier(self) -> bool:
         """The query is about an identifier or a version that no chunk has."""
-        return any(not self._store.match("text", {term: 1.0}, self._scope, 1) for term in self._query.identifiers)
+        return any(map(self._is_absent, self._query.identifiers))
+
+    def _is_absent(self, term: str) -> bool:
+        return not self._store.match("text", {term: 1.0}, self._scope, 1)
 
     def rare_terms(self, key: int) -> float:
         """The whole query, counted in terms that occur only once. In a handful of chunks even common words do."""

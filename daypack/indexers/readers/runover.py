@@ -1,20 +1,17 @@
 """Tables that run over from one printed page onto the next, where their header is often not printed again."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from daypack.indexers.headers import header_rows
+from daypack.indexers.headers import header_rows, is_figure
 from daypack.indexers.readers.pages import Line, Page
 
 # A table that ends above this share of the page's height was not cut short by the page.
 _FOOT = 0.3
 _LONGEST_HEADER = 1_000
-# A number, an amount or a date, but not a year, which may head a column.
-_FIGURE = re.compile(r"(?!(?:19|20)\d\d$)\W{0,4}\d")
 
 
 class Table(Struct, frozen=True):
@@ -44,7 +41,7 @@ def _continued(before: Table, table: Table) -> Table:
     )
     # Both bounds keep what is added to a page in proportion to it.
     is_alike = lines_up and 2 * len(places) >= len(rights) and len("".join(map("".join, header))) <= _LONGEST_HEADER
-    if not is_alike or any(map(_FIGURE.match, header[0])) or _has_header(table, before):
+    if not is_alike or any(map(is_figure, header[0])) or _has_header(table, before):
         return table
     placed = (dict(zip(places, row, strict=True)) for row in table.rows)
     rows = [[cells.get(place, "") for place in range(len(rights))] for cells in placed]
@@ -56,7 +53,7 @@ def _has_header(table: Table, before: Table) -> bool:
     if first in before.rows[:3] or (table.lines[0].is_bold and not before.lines[-1].is_bold):
         return True
     # Words over a column of figures, in a row that has no figure.
-    return not any(map(_FIGURE.match, first)) and any(
-        label and any(cells) and all(_FIGURE.match(cell) for cell in cells if cell)
+    return not any(map(is_figure, first)) and any(
+        label and any(cells) and all(is_figure(cell) for cell in cells if cell)
         for label, *cells in zip(first, *rest, strict=True)
     )
