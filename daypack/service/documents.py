@@ -85,9 +85,10 @@ class Documents:
             if len(found) == limits.BATCH_DOCUMENTS or size >= limits.CALL_BYTES:
                 return KeptPage(found, path)
             with suppress(NotFoundError):
-                header, raw = self.source.header(path), None
-                with suppress(UnreadableError):
-                    header, raw = self.source.stored(path) if content else (header, None)
+                try:
+                    header, raw = self.source.stored(path) if content else (self.source.header(path), None)
+                except UnreadableError:
+                    header, raw = self.source.header(path), None
                 if header and (header.stamp == visible[path] or not self.context.scoped):
                     found.append(_kept(header, raw, damaged=content and raw is None))
                     size += header.size * content

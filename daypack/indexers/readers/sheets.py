@@ -33,11 +33,12 @@ _Merges = list[tuple[int, int, int]]
 
 
 def extract(data: bytes) -> Document:
-    loaded = list(_sheets(marks.spelled_out(data)))
+    is_open = _is_open(data)
+    loaded = list(_sheets(marks.spelled_out(data), has_merges=not is_open))
     sheets = {name: rows for name, rows, _ in loaded}
     numeric = [name for name, rows in sheets.items() if any(_is_number(value) for row in rows for value in row)]
     is_small = sum(len(row) for rows in sheets.values() for row in rows) <= limits.FORMATTED_CELLS
-    shown = _shown(data, list(sheets)) if (numeric or _is_open(data)) and is_small else {}
+    shown = _shown(data, list(sheets)) if (numeric or is_open) and is_small else {}
     pieces, bare = [], []
     for name, rows, merges in loaded:
         cells = [[_cell(value) for value in row] for row in rows]
@@ -59,8 +60,8 @@ def _is_open(data: bytes) -> bool:
         return "content.xml" in archive.namelist()
 
 
-def _sheets(data: bytes) -> Iterator[tuple[str, _Grid, _Merges]]:
-    room, has_merges = limits.ARCHIVE_BYTES, not _is_open(data)
+def _sheets(data: bytes, has_merges: bool) -> Iterator[tuple[str, _Grid, _Merges]]:
+    room = limits.ARCHIVE_BYTES
     try:
         with calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
             for about in workbook.sheets_metadata:
