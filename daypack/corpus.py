@@ -61,8 +61,8 @@ class Corpus:
         if is_embedded(self.settings):
             homes.note_use(self.settings.home / "indexes" / index, source)
         # Every replica has the uploads themselves, and a name that is used again means another corpus.
-        if source.key.startswith("uploads:"):
-            return open_store(self.settings, index, embedder, current_stamp=source.stamp)
+        if hold := getattr(source, "hold", None):
+            return open_store(self.settings, index, embedder, current_stamp=source.stamp, hold=hold)
         return open_store(
             self.settings, index, embedder, name=self.name, count_files=lambda: len(source.listing().stamps)
         )

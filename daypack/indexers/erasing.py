@@ -1,17 +1,11 @@
 """Removing all that was derived from a deleted upload: its entries in an index, and what the caches hold of it."""
 
 import shutil
-import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
 
-from daypack import limits
-from daypack.errors import DamagedError, NotFoundError, UnreadableError
-from daypack.indexers.readers import is_extracted
-from daypack.indexers.readers.cache import forget
+from daypack.errors import DamagedError, InputError
 from daypack.indexers.sources.source import Source
-from daypack.indexers.sources.uploads import Uploads
 from daypack.models.embedder import embedder_id
 from daypack.models.vector_cache import VectorCache
 from daypack.settings import Settings
@@ -54,16 +48,6 @@ def forget_vectors(texts: Iterable[str], settings: Settings) -> None:
     for file in (settings.home / "vectors").glob("*.sqlite"):
         with closing(VectorCache(settings.embedder, settings.home, file)) as cache:
             cache.forget(texts)
-        # The write-ahead log still has the pages as they were.
-        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(file, limits.LOCK_SECONDS)) as connection:
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-
-def forget_extracted(source: Uploads, paths: Iterable[str], home: Path) -> None:
-    """Call this while the originals are still there: their bytes are the cache's keys."""
-    for path in filter(is_extracted, paths):
-        with suppress(NotFoundError, UnreadableError):
-            forget(source.raw(path).data, home)
 
 
 def erase(store: Store, settings: Settings, prefix: str, kept: Collection[str], deleted: Collection[str]) -> None:
@@ -71,8 +55,6 @@ def erase(store: Store, settings: Settings, prefix: str, kept: Collection[str], 
     known = store.catalog().by_path
     doomed = {path for path in known if path.startswith(prefix) and path.removeprefix(prefix) not in kept}
     texts = list(embedded_texts(store, map(known.get, doomed)))
-    # Before, so that a crash loses no key; and after, for what was being embedded meanwhile.
-    forget_vectors(texts, settings)
     # Any removal waits for other writers and clears what earlier ones left, so there is always one.
     store.write([], [], sorted(doomed | {prefix + path for path in deleted}) or [prefix])
     forget_vectors(texts, settings)
@@ -80,7 +62,8 @@ def erase(store: Store, settings: Settings, prefix: str, kept: Collection[str], 
 
 def drop(store: Store, settings: Settings) -> None:
     """Delete a whole index."""
-    with suppress(DamagedError):
+    # In Qdrant, one whose drop was cut short cannot be read.
+    with suppress(DamagedError, InputError):
         forget_vectors(embedded_texts(store, store.catalog().by_id.values()), settings)
     store.reset()
     if isinstance(store, EmbeddedStore):

@@ -46,13 +46,19 @@ class Files:
             text = raw.data.decode(errors="replace") if raw.is_text else decode(raw.data)
             return Document(path=raw.path, text=text, metadata=raw.metadata)
         known = self._documents.get(raw.path)
-        document = known[1] if known and known[0] == raw else self._workers.call(partial(read, home=self._home), raw)
+        document = known[1] if known and known[0] == raw else self._extracted(raw)
         with self._lock:
             self._documents.pop(raw.path, None)
             self._documents[raw.path] = raw, document
             while len(self._documents) > 1 and self._too_many_documents():
                 del self._documents[next(iter(self._documents))]
         return document
+
+    def _extracted(self, raw: Raw) -> Document:
+        from daypack.indexers.readers.cache import extracting
+
+        with extracting(raw, self._source, self._home):
+            return self._workers.call(partial(read, home=self._home), raw)
 
     def derived(self, kind: str, path: str, derive: Callable[[str], Value]) -> Value:
         """`derive(path)`, worked out once for each version of a file that the caller has found to be visible."""

@@ -7,6 +7,8 @@ import xxhash
 from msgspec import json
 from msgspec.structs import replace
 
+from daypack.indexers.readers import is_extracted, read
+from daypack.indexers.sources.source import Source
 from daypack.indexers.workers import CrashedError, Workers
 from daypack.settings import DEFAULT_TOKENIZER
 from daypack.store.records import Entry, FileRecord
@@ -25,22 +27,29 @@ def digest(raw: Raw) -> str:
 
 
 class Parser:
-    def __init__(self, workers: Workers | None, home: Path) -> None:
+    def __init__(self, source: Source, workers: Workers | None, home: Path) -> None:
         """Without workers, text is cut in this process and no native grammar runs."""
-        self._workers, self._home = workers, home
+        self._source, self._workers, self._home = source, workers, home
         self._warm = False
 
     def parse(self, raw: Raw, stamp: str) -> Entry:
-        """Raises UnreadableError for a file that yields no text."""
+        """One of the source's files. Raises UnreadableError for one that yields no text."""
+        if not _is_extracted(raw):
+            return self.parse_new(raw, stamp)
+        from daypack.indexers.readers.cache import extracting
+
+        with extracting(raw, self._source, self._home):
+            return self.parse_new(raw, stamp)
+
+    def parse_new(self, raw: Raw, stamp: str) -> Entry:
+        """One that the source need not have yet."""
         job = partial(_parse, stamp=stamp, home=self._home)
         if self._workers is None:
             return job(raw, grammars=False)
         try:
             return self._workers.call(partial(job, grammars=True), raw)
         except CrashedError:
-            from daypack.indexers.readers import is_extracted
-
-            if is_extracted(raw.path) and not raw.is_text:
+            if _is_extracted(raw):
                 raise
             entry = self._workers.call(partial(job, grammars=False), raw)
             return replace(entry, record=replace(entry.record, note=_CRASHED))
@@ -56,9 +65,12 @@ class Parser:
             self._workers.trim()
 
 
+def _is_extracted(raw: Raw) -> bool:
+    return is_extracted(raw.path) and not raw.is_text
+
+
 def _parse(raw: Raw, *, stamp: str, home: Path, grammars: bool) -> Entry:
     from daypack.indexers.chunkers import cut
-    from daypack.indexers.readers import read
 
     document = read(raw, home)
     return _analyse(raw, stamp, document, cut(document, grammars=grammars))

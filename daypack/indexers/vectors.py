@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from daypack.indexers.shards import Share, everything
 from daypack.indexers.words import Progress
 from daypack.models.chosen import Models
+from daypack.store.embedding import vectors_for
 from daypack.store.records import LAYERS, Catalog, FileRecord, Layer, Store
 
 if TYPE_CHECKING:
@@ -66,17 +67,15 @@ class VectorLayers:
         import numpy as np
 
         for group in self._groups(layer, waiting):
-            texts = [text for _, own in group for text in own]
+            texts = [(record.id, text) for record, own in group for text in own]
             steps = []
             for start in range(0, max(1, len(texts)), _STEP):
                 if not go_on():
                     return
                 step = texts[start : start + _STEP]
-                steps.append(self._models.cache.vectors(step) if step else np.empty((0, 1), np.float32))
-                live = self._store.catalog().by_id
-                # An upload deleted during that step must not get its vectors back.
-                if gone := [text for record, own in group if record.id not in live for text in own]:
-                    self._models.cache.forget(gone)
+                steps.append(
+                    vectors_for(step, self._models.cache, self._store) if step else np.empty((0, 1), np.float32)
+                )
                 self._progress(layer, done + start + len(step), total)
             vectors, start = np.concatenate(steps), 0
             for record, own in group:

@@ -69,8 +69,11 @@ class VectorCache:
         return np.array([found[text] for text in texts], np.float32)
 
     def forget(self, texts: Iterable[str]) -> None:
-        with self._table() as table, table:
-            table.executemany("DELETE FROM vectors WHERE key = ?", ((_key(text),) for text in texts))
+        with self._table() as table:
+            with table:
+                table.executemany("DELETE FROM vectors WHERE key = ?", ((_key(text),) for text in texts))
+            # The write-ahead log still has the pages as they were.
+            table.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def keep_only(self, texts: Iterable[str]) -> None:
         with self._table() as table:

@@ -7,6 +7,7 @@ from daypack.models.vector_cache import VectorCache
 from daypack.retriever.scores import Scores
 from daypack.retriever.weights import Weights
 from daypack.retriever.words import beside
+from daypack.store.embedding import vectors_for
 from daypack.store.records import POSITION_BITS, POSITIONS, Layer, Store, Vectors
 
 # How far down the word matches the cache is asked for vectors that the index lacks.
@@ -47,7 +48,7 @@ def score_meaning(
         embedded = store.embedded(layer)
         absent = (key for key in wanted if key >> POSITION_BITS not in embedded and _embeddable(scores, key, cache))
         texts = _texts(store, layer, list(islice(absent, _CACHED_DEPTH)))
-        cosines |= _on_demand(texts, vector, cache, allowance)
+        cosines |= _on_demand(texts, vector, store, cache, allowance)
         values = _scaled(cosines, wanted) if cosines else {}
         if layer == "file_vectors":
             values = {key: 0.5 + _trust(scores, key) * (value - 0.5) for key, value in values.items()}
@@ -78,12 +79,14 @@ def _texts(store: Store, layer: Layer, keys: list[int]) -> dict[int, str]:
     return {key: chunks[key].in_context for key in keys if key in chunks}
 
 
-def _on_demand(texts: Mapping[int, str], vector: Vectors, cache: VectorCache, allowance: int) -> dict[int, float]:
+def _on_demand(
+    texts: Mapping[int, str], vector: Vectors, store: Store, cache: VectorCache, allowance: int
+) -> dict[int, float]:
     """Cosines for the first few of `texts`, embedded now, and for any others that the cache has."""
     if not texts:
         return {}
-    if now := list(texts.values())[:allowance]:
-        cache.vectors(now)
+    if now := [(key >> POSITION_BITS, text) for key, text in islice(texts.items(), allowance)]:
+        vectors_for(now, cache, store)
     rows = zip(texts, cache.known(list(texts.values())), strict=True)
     return {key: float(row @ vector) for key, row in rows if row is not None}
 

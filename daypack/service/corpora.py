@@ -43,8 +43,8 @@ class Corpora:
                 gone = {name for name in before if before[name] != now.get(name)} - self._held.keys()
                 self._started = {c: future for c, future in started.items() if len(c) == 1 and c[0] not in gone}
                 deleted = [future.result() for c, future in started.items() if gone & {*c} and _succeeded(future)]
-                if deleted:
-                    threading.Thread(target=_discard, args=(deleted,), daemon=True).start()
+                if deleted and self.library:
+                    threading.Thread(target=_discard, args=(deleted, self.library), daemon=True).start()
         return tuple(sorted({*self._held, *now}))
 
     def visible(self, key: Key) -> Choice:
@@ -177,13 +177,15 @@ def _succeeded(future: "Future[Corpus]") -> bool:
     return future.done() and future.exception() is None
 
 
-def _discard(deleted: list[Corpus]) -> None:
+def _discard(deleted: list[Corpus], library: "Library") -> None:
     """Another process deleted these. Their background work here may have made empty indexes again since."""
     from daypack.indexers.erasing import drop
 
     for corpus in reversed(deleted):
         with corpus, contextlib.suppress(DaypackError, OSError):
             corpus.context().indexer.close()
+            # This waits for that process, whose deletion would fail on an index that is being dropped.
+            library.finish_deleting()
             drop(corpus.context().store, corpus.settings)
 
 

@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from daypack import limits
 from daypack.errors import LimitError, NotFoundError, RefusedError, UnavailableError, UnreadableError
-from daypack.indexers import erasing
 from daypack.indexers.sources.paths import clean_path, missing
 from daypack.indexers.sources.uploads import Header, Uploads
 from daypack.service.corpora import Corpora
@@ -54,7 +53,7 @@ class Documents:
         self._corpus = corpora.get(corpora.choose(name, key))
         if not isinstance(self._corpus.source, Uploads) or corpora.library is None:
             raise RefusedError(f"{name!r} is served from its own files; change those, or create another corpus")
-        self.source, self._library = self._corpus.source, corpora.library
+        self.source, self.library = self._corpus.source, corpora.library
         self.context = self._corpus.context(key.where)
 
     def _visible(self) -> dict[str, str]:
@@ -100,38 +99,24 @@ class Documents:
         # Before the lock, because it may wait for the index.
         visible = self._visible() if self.context.scoped else None
         with self.source.hold():
-            self._library.check_there(self.source)
-            self._library.mend(self.source, self.context)
+            self.library.check_there(self.source)
+            self.library.mend(self.source, self.context)
             there = {path for path in paths if self.source.has(path) and (visible is None or path in visible)}
             if visible is not None and any(self.source.stamp(path) != visible[path] for path in there):
                 raise UnavailableError("another request has just changed one of these documents; try again")
             yield there
 
-    def embedded_texts(self, paths: Collection[str]) -> set[str]:
-        """What any index has had embedded for these documents."""
-
-        def own() -> set[str]:
-            return set(erasing.embedded_texts(self.context.store, map(self.context.store.catalog().by_path.get, paths)))
-
-        texts = self.context.indexer.rebuilding(own)
-        for index in self._library.spans(self.source):
-            with erasing.opened(self.context.settings, index) as store:
-                known = store.catalog().by_path
-                texts.update(erasing.embedded_texts(store, (known.get(f"{self.source.name}/{p}") for p in paths)))
-        return texts
-
     def delete(self, paths: Sequence[str]) -> Deletion:
         """On return they are gone from every index and cache too."""
         check_batch(paths)
-        asked, home = sorted(set(map(clean_path, paths))), self.context.settings.home
+        asked = sorted(set(map(clean_path, paths)))
         with self.holding(asked) as there:
             if there:
-                with self.source.changing(there):
-                    erasing.forget_extracted(self.source, there, home)
+                with self.source.changing(there), self.library.forgetting(self.source, self.context, there):
                     for path in there:
                         self.context.indexer.contexts.cache.forget(path)
                     self.source.remove(there)
-                    self._library.erase(self.source, self.context, there)
+                    self.library.erase(self.source, self.context, there)
         return Deletion(sorted(there), [path for path in asked if path not in there])
 
     def delete_one(self, path: str) -> Deletion:

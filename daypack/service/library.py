@@ -2,7 +2,8 @@
 
 import secrets
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Set
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import field
@@ -14,10 +15,13 @@ from daypack.disk import sync_folder
 from daypack.errors import LimitError, NotFoundError, UnavailableError
 from daypack.indexers import erasing
 from daypack.indexers.contexts.cache import ContextCache
+from daypack.indexers.readers import is_extracted
+from daypack.indexers.readers.cache import forget
 from daypack.indexers.sources.uploads import Uploads
 from daypack.service.arguments import check_name
 from daypack.service.records import RecordFile, Versioned
 from daypack.settings import Settings
+from daypack.store.records import Store
 from daypack.tools.context import Context
 
 
@@ -81,6 +85,43 @@ class Library:
         """The other indexes that hold this corpus's documents, each under `NAME/PATH`."""
         return [index for index, folders in self._names().spans.items() if source.folder.name in folders]
 
+    @contextmanager
+    def forgetting(
+        self, source: Uploads, context: Context, paths: Collection[str], kept: Set[str] = frozenset()
+    ) -> Iterator[None]:
+        """Under `hold`, around a block that deletes or replaces these documents: clear the caches of what they are now.
+
+        Their keys are read first, since any indexer may drop a document as soon as its original has changed. `kept`
+        has the hashes and embedded texts of the new versions.
+        """
+        headers = filter(None, map(source.header, filter(is_extracted, paths)))
+        hashes = {header.sha256 for header in headers} - kept
+        texts = self._embedded_texts(source, context, paths) - kept if paths else set()
+
+        def clear() -> None:
+            for key in hashes:
+                forget(key, self.settings.home)
+            if texts:
+                erasing.forget_vectors(texts, self.settings)
+
+        # Before, so that a crash loses no key; and after, for what was being extracted or embedded meanwhile.
+        clear()
+        yield
+        clear()
+
+    def _embedded_texts(self, source: Uploads, context: Context, paths: Collection[str]) -> set[str]:
+        """What any index has had embedded for these documents."""
+
+        def held(store: Store, prefix: str) -> set[str]:
+            known = store.catalog().by_path
+            return set(erasing.embedded_texts(store, (known.get(prefix + path) for path in paths)))
+
+        texts = context.indexer.rebuilding(lambda: held(context.store, ""))
+        for index in self.spans(source):
+            with erasing.opened(self.settings, index) as store:
+                texts |= held(store, f"{source.name}/")
+        return texts
+
     def erase(self, source: Uploads, context: Context, deleted: Collection[str] = ()) -> None:
         """Call this under `hold`. It clears every index of whatever the source no longer has."""
         kept = source.listing().stamps
@@ -106,14 +147,14 @@ class Library:
 
     def _delete(self, source: Uploads) -> None:
         spans, folder = self.spans(source), source.folder.name
-        erasing.forget_extracted(source, source.listing().stamps, self.settings.home)
         ContextCache(self.settings.home, source.key).forget_all()
-        _remove(source.folder)
-        with self.open(source.name, folder) as corpus:
+        paths = source.listing().stamps
+        with self.open(source.name, folder) as corpus, self.forgetting(source, corpus.context(), paths):
+            _remove(source.folder)
             erasing.drop(corpus.context().store, self.settings)
-        for index in spans:
-            with erasing.opened(self.settings, index) as store:
-                erasing.drop(store, self.settings)
+            for index in spans:
+                with erasing.opened(self.settings, index) as store:
+                    erasing.drop(store, self.settings)
         with self._file.editing() as names:
             left = {index: folders for index, folders in names.spans.items() if index not in spans}
             deleted = {other: name for other, name in names.deleted.items() if other != folder}

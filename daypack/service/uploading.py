@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from daypack import limits
 from daypack.errors import DaypackError, InputError, LimitError, RefusedError, UnreadableError
-from daypack.indexers import erasing
-from daypack.indexers.readers.cache import forget
+from daypack.indexers.readers.cache import forget, key_of
 from daypack.indexers.sources import secrets
 from daypack.indexers.sources.paths import clean_path
 from daypack.indexers.sources.stamps import TOO_LARGE
@@ -97,7 +96,7 @@ def _put_part(documents: Documents, raws: list[Raw]) -> dict[str, Stored | Daypa
     def prepare(raw: Raw) -> tuple[str, _Ready | DaypackError]:
         header = Header.of(raw)
         try:
-            entry = context.indexer.parser.parse(replace(raw, modified=header.modified), header.stamp)
+            entry = context.indexer.parser.parse_new(replace(raw, modified=header.modified), header.stamp)
         except UnreadableError as error:
             return raw.path, error
         return raw.path, (header, raw, entry) if covers(entry.record) else RefusedError(_OUTSIDE)
@@ -119,21 +118,20 @@ def _put_part(documents: Documents, raws: list[Raw]) -> dict[str, Stored | Daypa
         for raw in raws:
             if not isinstance(outcomes.get(raw.path), Stored):
                 with suppress(OSError):
-                    forget(raw.data, context.settings.home)
+                    forget(key_of(raw.data), context.settings.home)
 
 
 def _write(documents: Documents, ready: dict[str, _Ready]) -> None:
-    context, source, home = documents.context, documents.source, documents.context.settings.home
+    context, source = documents.context, documents.source
     if len(ready.keys() | source.listing().stamps.keys()) > limits.FILES:
         raise LimitError(f"a corpus holds at most {limits.FILES:,} documents; create another")
-    olds = {path: header for path in ready if (header := source.header(path))}
+    olds = [path for path in ready if source.has(path)]
     entries = [entry for _, _, entry in ready.values()]
+    kept = {header.sha256 for header, _, _ in ready.values()}
     if olds:
-        # Nothing will lead to an old version's cache entries once it is replaced, so they go now.
-        erasing.forget_extracted(source, [p for p, old in olds.items() if old.sha256 != ready[p][0].sha256], home)
-        kept = {text for entry in entries for text in (entry.cut.card, *(c.in_context for c in entry.cut.chunks))}
-        erasing.forget_vectors(documents.embedded_texts(olds) - kept, context.settings)
-    with source.changing(ready):
+        kept.update(text for entry in entries for text in (entry.cut.card, *(c.in_context for c in entry.cut.chunks)))
+    # Nothing will lead to an old version's cache entries once it is replaced, so they go now.
+    with documents.library.forgetting(source, context, olds, kept), source.changing(ready):
         source.put((header, raw.data) for header, raw, _ in ready.values())
         if with_contexts := context.indexer.contexts.adder():
             entries = list(map(with_contexts, entries))

@@ -1,12 +1,13 @@
 """Where chunks, terms and vectors are kept."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from daypack.errors import InputError
 from daypack.settings import Settings
-from daypack.store.records import Store
+from daypack.store.records import StampOf, Store
 
 if TYPE_CHECKING:
     from daypack.store.qdrant.store import QdrantStore
@@ -26,12 +27,13 @@ def open_store(
     *,
     name: str | None = None,
     count_files: Callable[[], int] | None = None,
-    current_stamp: Callable[[str], str | None] | None = None,
+    current_stamp: StampOf | None = None,
+    hold: Callable[[], AbstractContextManager[None]] = nullcontext,
 ) -> Store:
     """The index of that name, holding vectors of that embedder.
 
     In Qdrant other machines find it by `name`, and learn from `count_files` whether it is complete. With
-    `current_stamp`, a file that is deleted while it is being indexed is not written there.
+    `current_stamp` and the `hold` that deletions take, a file that is deleted while it is being indexed is not written.
     """
     if is_embedded(settings):
         from daypack.store.embedded import EmbeddedStore
@@ -41,9 +43,8 @@ def open_store(
     from daypack.store.qdrant.store import QdrantStore
     from daypack.store.qdrant.writing import Origin
 
-    return QdrantStore(
-        settings.store, name or index, embedder, FORMAT_VERSION, Origin(index, count_files, current_stamp)
-    )
+    origin = Origin(index, count_files, current_stamp, hold)
+    return QdrantStore(settings.store, name or index, embedder, FORMAT_VERSION, origin)
 
 
 def open_stored(settings: Settings, name: str, embedder: str) -> "QdrantStore":

@@ -70,8 +70,8 @@ class LocalStore(ABC):
         self._lock = RLock()
         self._open: Parts | None = None
         # Set, before first use, for documents that users delete. A write then takes only what the source still has,
-        # so that a slow indexer cannot bring a document back, and a removal leaves no byte of the file behind.
-        self.current_stamp: Callable[[str], str | None] | None = None
+        # and a removal leaves no byte of the file behind.
+        self.current_stamp: records.StampOf | None = None
 
     @abstractmethod
     def _exclusive(self) -> AbstractContextManager[None]:
@@ -103,10 +103,8 @@ class LocalStore(ABC):
             parts = self._connect()
             catalog = parts.tables.catalog()
             known = catalog.by_path
-            if stamp := self.current_stamp:
-                entries = [entry for entry in entries if stamp(entry.record.path) == entry.record.stamp]
-                restamped = [record for record in restamped if stamp(record.path) == record.stamp]
-                removed = [path for path in removed if stamp(path) is None]
+            if self.current_stamp:
+                entries, restamped, removed = records.still_current(self.current_stamp, entries, restamped, removed)
             # Another process may have indexed the same versions while this one waited.
             entries = [e for e in entries if e.record != replace(known.get(e.record.path, _ABSENT), id=0)]
             restamped = [record for record in restamped if catalog.by_id.get(record.id, _ABSENT).digest]

@@ -1,6 +1,6 @@
 """What a store keeps, and the protocol that each store follows."""
 
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 from msgspec import Struct
@@ -73,6 +73,24 @@ class Entry(Struct, frozen=True, kw_only=True):
     # Terms separated by spaces: for each chunk field one string a chunk, for each file field one string.
     chunk_terms: dict[str, list[str]] = {}
     file_terms: dict[str, str] = {}
+
+
+# A path's stamp as it is now, or None.
+StampOf = Callable[[str], str | None]
+
+
+def still_current(
+    stamp_of: StampOf, entries: Sequence[Entry], restamped: Sequence[FileRecord], removed: Sequence[str]
+) -> tuple[list[Entry], list[FileRecord], list[str]]:
+    """What a write may still do, so that a slow indexer undoes no upload and no deletion.
+
+    Ask it, and write, under a lock that a deletion takes before it returns.
+    """
+    return (
+        [entry for entry in entries if stamp_of(entry.record.path) == entry.record.stamp],
+        [record for record in restamped if stamp_of(record.path) == record.stamp],
+        [path for path in removed if stamp_of(path) is None],
+    )
 
 
 class Outline(Struct, frozen=True, array_like=True):

@@ -146,7 +146,7 @@ def open_context(
 ) -> Context:
     """`isolated` parses in worker processes. Without it nothing is slow to start, and no native grammar runs."""
     workers, models = Workers(), Models(settings)
-    parser = Parser(workers if isolated else None, settings.home)
+    parser = Parser(source, workers if isolated else None, settings.home)
     indexer = Indexer(source, store, parser, models, progress or (lambda *_: None))
     ranker = Ranker(store, models, parse_arguments("weights", Weights, weights or {}))
     return Context(settings, source, store, workers, Files(source, workers, settings.home), models, indexer, ranker)

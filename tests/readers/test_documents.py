@@ -8,7 +8,7 @@ from readers import samples
 
 from daypack import limits
 from daypack.indexers.readers import is_extracted
-from daypack.indexers.readers.cache import cache_folder, forget
+from daypack.indexers.readers.cache import cache_folder, forget, key_of
 from daypack.text.documents import Place
 
 FORMATS = ["docx", "pptx", "odt", "epub", "rtf", "ipynb"]
@@ -160,7 +160,7 @@ def test_each_version_is_extracted_once_and_can_be_forgotten(read_file, home):
     entry.write_text("{cut short")
     assert read_file("a.rtf", data).text == first.text
     assert "north" in read_file("a.rtf", data.replace(b"west", b"north")).text
-    forget(data, home)
+    forget(key_of(data), home)
     assert not entry.exists() and len(list(cache_folder(home).iterdir())) == 1
 
 

@@ -102,22 +102,6 @@ def test_a_writer_whose_path_is_taken_over_still_returns_with_it_searchable(serv
     assert server.contents().count("second") == 1
 
 
-@pytest.mark.parametrize("moment", ["catalog", "chunks"])
-def test_a_file_deleted_while_another_replica_indexes_it_stays_deleted(server, connect, stack, name, moment):
-    stamps, deleter = {"a": "1"}, connect(server.url)
-    deleter.write([entry("b", "kept")], [], [])
-    slow = open_store(Settings.load(store=server.url), name, "model", current_stamp=stamps.get)
-    stack.callback(slow.close)
-
-    def delete(route, collection):
-        if collection.endswith(moment) and stamps.pop("a", None):
-            deleter.write([], [], ["a"])
-
-    server.before_write = delete
-    slow.write([entry("a", "doomed")], [], [])
-    assert list(slow.catalog().by_path) == ["b"] and "doomed" not in server.contents()
-
-
 def test_the_second_of_two_removals_also_returns_with_the_text_gone(server, connect):
     first, second, left = connect(server.url), connect(server.url), []
     first.write([entry("a", "doomed")], [], [])

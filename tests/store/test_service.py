@@ -1,16 +1,25 @@
 """The service on Qdrant, from upload to /pack."""
 
-from contextlib import contextmanager
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
 
 import pytest
 from fastapi.testclient import TestClient
+from msgspec.structs import replace
 from readers import samples
+from store.server import Refusal
 
 from daypack.api.http.app import build_app
 from daypack.api.http.guard import Access
+from daypack.errors import UnavailableError
+from daypack.service import uploading
 from daypack.service.corpora import Corpora
+from daypack.service.documents import Documents
+from daypack.service.keys import OPERATOR
 from daypack.service.library import Library
 from daypack.settings import Settings
+from daypack.text.documents import Raw
 
 
 @contextmanager
@@ -58,6 +67,97 @@ def test_two_replicas_share_uploads_deletions_and_an_outage(server, monkeypatch,
         # The other replica learns of it at its next request, and clears up whatever its background made since.
         assert two.get("/corpora").is_success
         wait_until(lambda: server.collections() == [])
+
+
+@pytest.fixture
+def replicas(server, stack, monkeypatch):
+    """Two, whose corpus `docs` holds `secret.md`. They write only what a test calls for."""
+    monkeypatch.setenv("DAYPACK_STORE", server.url)
+    monkeypatch.setattr("daypack.Corpus.start", lambda corpus: None)
+    both = [stack.enter_context(closing(Corpora({}, Library(Settings.load())))) for _ in range(2)]
+    both[0].create("docs", OPERATOR)
+    put(both[0], "The tide hides a wreck.")
+    return both
+
+
+def documents(corpora):
+    return Documents(corpora, "docs", OPERATOR)
+
+
+def put(corpora, text):
+    uploading.put(documents(corpora), [Raw(path="secret.md", data=text.encode())])
+
+
+def reindexing(corpora):
+    """It has read `secret.md`. Calling the result writes that."""
+    context = documents(corpora).context
+    entry = context.indexer.parser.parse(context.source.raw("secret.md"), context.source.stamp("secret.md"))
+    entry = replace(entry, record=replace(entry.record, digest="cut another way"))
+    return lambda: context.store.write([entry], [], [])
+
+
+@pytest.mark.parametrize("moment", ["catalog", "files", "chunks"])
+def test_a_deletion_outlasts_a_write_that_another_replica_has_begun(server, replicas, moment):
+    write, deleting = reindexing(replicas[0]), []
+
+    def delete():
+        documents(replicas[1]).delete(["secret.md"])
+        return len(server.requests)
+
+    def overtake(route, collection):
+        if collection.endswith(moment):
+            server.before_write = lambda *_: None
+            deleting.append(pool.submit(delete))
+            wait(deleting, 1)
+
+    with ThreadPoolExecutor(1) as pool:
+        server.before_write = overtake
+        write()
+    assert server.requests[deleting[0].result() :] == [] and "wreck" not in server.contents()
+
+
+@pytest.mark.parametrize("change", ["replace", "delete", "delete the corpus"])
+def test_a_write_that_comes_late_undoes_nothing(server, replicas, change):
+    write, store = reindexing(replicas[0]), documents(replicas[0]).context.store
+    if change == "replace":
+        put(replicas[1], "The tide is out.")
+    elif change == "delete":
+        documents(replicas[1]).delete(["secret.md"])
+    else:
+        replicas[1].delete("docs", OPERATOR)
+    left = server.collections(), "The tide is out." in server.contents()
+    server.requests.clear()
+    write()
+    store.write([], [], ["secret.md"])
+    assert "wreck" not in str(server.requests)
+    assert (server.collections(), "The tide is out." in server.contents()) == left
+
+
+def test_a_corpus_is_deleted_while_another_replica_lets_go_of_it(server, replicas):
+    documents(replicas[1])
+
+    def notice(route, collection):
+        if route == "POST points/payload":
+            server.before_write = lambda *_: None
+            assert replicas[1].names == ()
+            time.sleep(1)
+
+    server.before_write = notice
+    replicas[0].delete("docs", OPERATOR)
+    assert server.collections() == []
+
+
+def test_a_corpus_whose_drop_was_cut_short_is_deleted_at_the_next_start(server, replicas):
+    def refuse(route, collection):
+        if route == "DELETE":
+            raise Refusal(500, "cut off")
+
+    server.before_write = refuse
+    with pytest.raises(UnavailableError):
+        replicas[0].delete("docs", OPERATOR)
+    server.before_write = lambda *_: None
+    replicas[1].library.recover()
+    assert server.collections() == []
 
 
 @pytest.mark.heavy

@@ -18,7 +18,8 @@ from reportlab.pdfgen.canvas import Canvas
 from tantivy import Index
 
 from daypack import Corpus
-from daypack.errors import RefusedError
+from daypack.errors import NotFoundError, RefusedError
+from daypack.indexers.sources.uploads import Header
 from daypack.service import reindexing, uploading
 from daypack.service.corpora import Corpora
 from daypack.service.documents import Documents
@@ -153,6 +154,53 @@ def test_a_slow_indexer_cannot_bring_a_document_back(corpora, home, traces):
     context.store.write(late, [], ["again.md"])
     assert {path: record.stamp for path, record in context.store.catalog().by_path.items()} == source.listing().stamps
     assert not traces(home, marker(30))
+
+
+@pytest.mark.parametrize("tool", ["read", "outline"])
+def test_a_slow_reader_leaves_no_extracted_text(corpora, home, holders, monkeypatch, tool):
+    documents = Documents(corpora, "a", OPERATOR)
+    raw = Raw(path="a.pdf", data=base64.b64decode(pdf(marker(35))))
+    with documents.source.changing([raw.path]):
+        documents.source.put([(Header.of(raw), raw.data)])
+    call = documents.context.workers.call
+
+    def overtaken(*arguments):
+        documents.delete([raw.path])
+        return call(*arguments)
+
+    monkeypatch.setattr(documents.context.workers, "call", overtaken)
+    with contextlib.suppress(NotFoundError):
+        corpora.get(("a",)).call(tool, {"path": raw.path})
+    assert not documents.source.has(raw.path) and not holders(home, marker(35))
+
+
+def test_a_slow_query_leaves_no_vector(corpora, home, monkeypatch):
+    put(corpora, {"goes.md": "".join(f"# Plan {n}\n\n{f'A refund takes {n} days. ' * 60}\n\n" for n in range(40))})
+    documents = Documents(corpora, "a", OPERATOR)
+    cache = documents.context.models.cache
+    vectors = cache.vectors
+
+    def overtaken(texts):
+        documents.delete(["goes.md"])
+        return vectors(texts)
+
+    monkeypatch.setattr(cache, "vectors", overtaken)
+    corpora.get(("a",)).search("how long until I get my refund", effort="balanced")
+    assert not documents.source.has("goes.md") and not cached_vectors(home)
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_vectors_go_though_an_indexer_drops_the_document_first(corpora, home, monkeypatch, whole):
+    put(corpora, {"goes.md": "A refund takes five days."})
+    corpus = corpora.get(("a",))
+    corpus.index()
+    assert cached_vectors(home)
+    with corpora.library.open("a", corpus.source.folder.name) as other:
+        # The last step of removing the originals.
+        for module in ("indexers.sources.uploads", "service.library"):
+            monkeypatch.setattr(f"daypack.{module}.sync_folder", lambda _: other.index(vectors=False))
+        corpora.delete("a", OPERATOR) if whole else Documents(corpora, "a", OPERATOR).delete(["goes.md"])
+    assert not cached_vectors(home)
 
 
 def test_a_deletion_that_was_cut_short_is_finished_at_the_next_start(corpora, home, traces):

@@ -33,6 +33,7 @@ class Header(Struct, frozen=True, kw_only=True):
     format: int
     path: str
     size: int
+    # Also the key of its extracted text.
     sha256: str
     modified: float
     metadata: Metadata

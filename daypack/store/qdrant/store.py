@@ -26,6 +26,7 @@ from daypack.store.records import (
     Layer,
     Outline,
     Vectors,
+    still_current,
 )
 from daypack.text.documents import Chunk, Document
 
@@ -57,7 +58,7 @@ class QdrantStore:
         if head is None and writer is None:
             raise self._layout.absent()
         if head and writer:
-            if head.origin != writer.origin:
+            if head.origin != writer.origin.key:
                 raise self._layout.taken()
             if self._mirror.unsettled:
                 writer.recover()
@@ -69,18 +70,21 @@ class QdrantStore:
     def _writable(self) -> Writer:
         if self._writer is None:
             raise RefusedError(f"stored:{self._layout.name} can only be read; index its source instead")
+        return self._writer
+
+    def _create(self) -> None:
         if self._head() is None:
-            self._layout.create(self._writer.origin)
+            self._layout.create(self._writable().origin.key)
             # Another source may have won the name meanwhile.
             self._head(force=True)
-        return self._writer
 
     def adopt(self) -> None:
         """Make the corpus this source's. Files with the same content stay as they are."""
-        if self._writer and self._layout.head():
-            self._layout.note(origin=self._writer.origin)
+        origin = self._writable().origin
+        if self._layout.head():
+            self._layout.note(origin=origin.key)
         self._mirror.sync(force=True)
-        self._writable()
+        self._create()
 
     def catalog(self) -> Catalog:
         self._head()
@@ -106,8 +110,14 @@ class QdrantStore:
         return head.listed if (head := self._mirror.head) else 0
 
     def write(self, entries: Sequence[Entry], restamped: Sequence[FileRecord], removed: Sequence[str]) -> None:
-        if entries or self._head(force=True):
-            self._writable().write(entries, restamped, removed)
+        writer = self._writable()
+        with writer.origin.hold():
+            if stamp_of := writer.origin.current_stamp:
+                entries, restamped, removed = still_current(stamp_of, entries, restamped, removed)
+            if entries:
+                self._create()
+            if entries or self._head(force=True):
+                writer.write(entries, restamped, removed)
 
     def match(self, field: str, terms: Mapping[str, float], files: Set[int] | None, limit: int) -> dict[int, float]:
         if not terms or not self._mirror.head:
@@ -233,7 +243,7 @@ class QdrantStore:
 
     def reset(self) -> None:
         """Only ever at a user's request: this store never reports itself as damaged."""
-        self._layout.drop(self._writer.origin if self._writer else None)
+        self._layout.drop(self._writer.origin.key if self._writer else None)
         self._mirror.sync(force=True)
 
     def close(self) -> None:

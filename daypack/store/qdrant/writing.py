@@ -8,7 +8,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from secrets import randbits
 
 from msgspec import Struct, json
@@ -22,7 +22,7 @@ from daypack.store.qdrant.collection import Payload, among, slices, with_ids, wi
 from daypack.store.qdrant.connection import MissingError
 from daypack.store.qdrant.layout import Head, Layout
 from daypack.store.qdrant.mirror import CLAIMED, FRESH_SECONDS, UNFINISHED, Mirror, new_mark, path_id
-from daypack.store.records import POSITION_BITS, Entry, FileRecord, Layer, Vectors
+from daypack.store.records import POSITION_BITS, Entry, FileRecord, Layer, StampOf, Vectors
 
 _ATTEMPTS = 4
 # How long to wait for a writer that took a path over, before taking it back.
@@ -34,13 +34,15 @@ class Origin(Struct, frozen=True):
 
     key: str
     count_files: Callable[[], int] | None = None
-    # A path's stamp now, or None. Given where a deleted file must not come back, even for a moment.
-    current_stamp: Callable[[str], str | None] | None = None
+    # For documents that users delete. Writers then take turns, and write only what the source still has: one that
+    # was overtaken by a deletion would put the text back, and leave it there if it died before it could clear up.
+    current_stamp: StampOf | None = None
+    hold: Callable[[], AbstractContextManager[None]] = nullcontext
 
 
 class Writer:
     def __init__(self, layout: Layout, mirror: Mirror, origin: Origin) -> None:
-        self._layout, self._mirror, self._origin, self.origin = layout, mirror, origin, origin.key
+        self._layout, self._mirror, self.origin = layout, mirror, origin
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -65,7 +67,7 @@ class Writer:
                 self._publish(mark)
 
     def count_files(self, head: Head) -> None:
-        if (count := self._origin.count_files) and (listed := count()) != head.listed:
+        if (count := self.origin.count_files) and (listed := count()) != head.listed:
             self._layout.note(listed=listed)
 
     def write(self, entries: Sequence[Entry], restamped: Sequence[FileRecord], removed: Sequence[str]) -> None:
@@ -122,10 +124,6 @@ class Writer:
         layout.catalog.put((_version_point(record, mark) for record in stand_ins), only=deleted)
         for some in slices(ids.values()):
             layout.catalog.patch(with_ids(some), {"claim": mark})
-        # After the claims, so that whoever deletes a file later than this also takes its claim away.
-        if stamp_of := self._origin.current_stamp:
-            gone = [file for file, entry in versions.items() if stamp_of(entry.record.path) is None]
-            self._remove([versions.pop(file).record.path for file in gone])
 
         # Files first: they are how a version's chunks are found again.
         layout.files.put(
