@@ -2,11 +2,13 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import accumulate
 
 from msgspec import Struct
 
+from daypack.retriever.packing.conditions import Conditions
 from daypack.retriever.packing.definitions import Definitions, Neighbours, Symbols
 from daypack.retriever.packing.duplicates import Originals
 from daypack.retriever.packing.ties import tie
@@ -47,18 +49,19 @@ def gather(
     wanted = max(_FEWEST_TOKENS, _BUDGETS_READ * budget) * BYTES_A_TOKEN
     used = max(_FEWEST_CHUNKS, bisect_left(list(accumulate(size_of(item.chunk.text) for item in relevant)), wanted) + 1)
 
-    definitions: dict[str, Definitions] = {}
+    @cache
+    def definitions(path: str) -> Definitions:
+        return Definitions(symbols(path) if symbols else (), question.names, budget)
+
     completing: list[Ranked] = []
     for item in relevant[: min(used, _COMPLETED + budget // _TOKENS_A_FURTHER_ONE)]:
-        if item.kind == "code" and symbols:
-            if item.path not in definitions:
-                definitions[item.path] = Definitions(symbols(item.path), question.names, budget)
-            completing += definitions[item.path].rest_of(item, neighbours) if neighbours else ()
+        if item.kind == "code" and neighbours:
+            completing += definitions(item.path).rest_of(item, neighbours)
 
-    cut = _cut([*relevant[:used], *completing], definitions, question)
+    cut = _cut([*relevant[:used], *completing], definitions, neighbours, question)
     # Copies took the places of other text, so look further down.
     if used < len(relevant) and sum(unit.size for units in cut.files for unit in units if unit.original) > wanted / 4:
-        used, cut = len(relevant), _cut([*relevant, *completing], definitions, question)
+        used, cut = len(relevant), _cut([*relevant, *completing], definitions, neighbours, question)
 
     distinct = (units for units in (*cut.text, *cut.code) if not units[len(units) // 2].original)
     standing = Standing([score for units in distinct if (score := max(unit.score for unit in units)) > 0])
@@ -66,20 +69,27 @@ def gather(
     return Candidates(cut.files, offers, relevant[used:], ranked[len(relevant) :])
 
 
-def _cut(items: Sequence[Ranked], definitions: dict[str, Definitions], question: Question) -> _Cut:
+def _cut(
+    items: Sequence[Ranked],
+    definitions: Callable[[str], Definitions],
+    neighbours: Neighbours | None,
+    question: Question,
+) -> _Cut:
     """A file at a time, so that of several copies one file keeps all its text and the block needs one source tag."""
     by_file: dict[str, dict[int, Ranked]] = defaultdict(dict)
     for item in items:
         by_file[item.path].setdefault(item.position, item)
     cut, originals = _Cut([], [], []), Originals(question)
     for path, held in by_file.items():
-        chunks = cut_file(held.values())
+        conditions = Conditions(definitions(path)) if next(iter(held.values())).kind == "code" else None
+        chunks = cut_file([*held.values(), *(conditions.above(held, neighbours) if conditions and neighbours else ())])
         tie(chunks)
         cut.files.append([unit for units in chunks for unit in units])
-        if chunks and chunks[0][0].item.kind == "code":
-            for units in (definitions.get(path) or Definitions((), frozenset(), 0)).group(chunks):
+        if conditions:
+            for units in definitions(path).group(chunks):
                 originals.check_code(units)
                 cut.code.append(units)
+            conditions.tie(cut.files[-1])
         else:
             for units in sorted(chunks, key=lambda units: -units[0].score):
                 originals.check_text(units)

@@ -19,7 +19,7 @@ _NAME = re.compile(r"\w{3,}")
 # A table of values is too dear to bring along, and so are the many names of a long statement.
 _LONGEST_CONSTANT, _CONSTANTS_A_STATEMENT = 200, 3
 _SHORTEST_PREAMBLE = 120
-# In tokens. Even where little of a definition fits, its other chunks hold the conditions that a statement is under.
+# In tokens. Even where little of a definition fits, its other chunks may hold its best statements.
 _ALWAYS_COMPLETED = 2_000
 # Guesses, to decide how many chunks to ask for and whether they are worth fetching.
 _TOKENS_A_LINE = 9
@@ -32,6 +32,7 @@ class Definitions:
     def __init__(self, symbols: Sequence[Symbol], asked: frozenset[str], budget: int) -> None:
         """A class whose name is among the `asked` words counts as one definition if `budget` can hold it."""
         self._budget = budget
+        self.known = bool(symbols)
         self._symbols: list[Symbol] = []
         self._parents: list[int] = []
         self._containers: set[Symbol] = set()
@@ -67,6 +68,18 @@ class Definitions:
                     break
                 yield from (other for other in more if other.chunk.start_line <= last.end_line)
                 edge = max(more, key=lambda other: other.position)
+
+    def around(self, line: int) -> tuple[int, Symbol | None]:
+        """How many classes and modules open above `line` and hold it, and the definition in them that it is part of."""
+        index, classes, definition = bisect_right(self._starts, line) - 1, 0, None
+        while index >= 0:
+            if (symbol := self._symbols[index]).end_line >= line:
+                if symbol not in self._containers:
+                    definition = symbol
+                elif symbol.start_line < line:
+                    classes += 1
+            index = self._parents[index]
+        return classes, definition
 
     def group(self, chunks: Sequence[Sequence[Unit]]) -> list[list[Unit]]:
         """Unbroken runs of units, one a definition. Outside any, and among a class's own lines, one a chunk."""

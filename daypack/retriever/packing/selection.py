@@ -133,7 +133,8 @@ class Selection:
             unit = pending.pop()
             if unit.heading and unit.item.kind != "code" and any(other.original for other in unit.needs):
                 return []
-            if unit not in wanted and unit not in self.taken and not unit.original:
+            # An `else` is needed where it stands, though another file has the same line.
+            if unit not in wanted and unit not in self.taken and (unit.item.kind == "code" or not unit.original):
                 wanted[unit] = None
                 pending += unit.needs
         return list(wanted)

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from daypack.retriever.packing.units import Unit, holds_only_rows, squeezed
 from daypack.text.kinds import TABLES, extension_of
 
-_LONGEST_HEAD = 300
 _LONGEST_LEAD_IN = 40
 # More headings or lead-ins in a row than this are the text itself: an agenda, a form, a glossary.
 _LONGEST_CHAIN = 6
@@ -15,8 +14,7 @@ _HEADING_MARK = re.compile(r"(?:#{1,6}|={1,6}) ")
 _CELL = re.compile(r"[^\t,;|\s][^\t,;|]*")
 _NAMING = re.compile(r"""\s*["']?(?:name|title)["']?\s*[:=]""", re.IGNORECASE)
 _TABLE_RULE = re.compile(r"[ \t]*\|[ \t:|]*+-[-+: \t|]*\s*\Z")
-_LATER_BRANCH = re.compile(r"\s*(?:\{|(?:\}\s*)?(?:else|elif|elseif|elsif|except|catch|rescue|finally)\b)")
-# A directive such as `#ifdef` stands at the margin, whichever block it is in.
+# A comment may stand at the margin, whichever block it is in.
 _INDENT = re.compile(r"^(?!#)([ \t]*+)\S", re.MULTILINE)
 # A section or a document, in a file that has too many for each to be a chunk.
 _PART = re.compile(r"\s*+(?:\[\[?\w[^\n,]*\]|---)\s*\Z")
@@ -27,7 +25,7 @@ _ITEM = re.compile(r"\n*+([ \t]*+)(?:(?:[-*+•]|\d{1,3}[.)])\s|(?P<fence>```|~~
 
 
 def tie(chunks: Sequence[Sequence[Unit]]) -> None:
-    """`chunks` are one file's, in order. Code is tied later, and only where a definition does not fit."""
+    """`chunks` are one file's, in order. Code is tied by `conditions`."""
     for units in chunks:
         kind = units[0].item.kind
         if kind == "prose":
@@ -38,7 +36,7 @@ def tie(chunks: Sequence[Sequence[Unit]]) -> None:
         if kind != "code":
             _tie_rows(units)
         if kind == "data" and not units[-1].under:
-            tie_blocks(units)
+            _tie_keys(units)
             _tie_records(units)
     everything = [unit for units in chunks for unit in units]
     _break_chains(everything)
@@ -46,22 +44,16 @@ def tie(chunks: Sequence[Sequence[Unit]]) -> None:
         _tie_lists(everything)
 
 
-def tie_blocks(units: Iterable[Unit]) -> None:
-    """Each line needs the one that opens its block, going by indentation: a `raise` means little without its `if`."""
+def _tie_keys(units: Iterable[Unit]) -> None:
+    """A setting needs the key or section that it is under, going by indentation."""
     opened: list[tuple[int, Unit]] = []
     for unit in units:
-        # With a long comment above it a signature costs too much, and `under` shows it bare instead.
-        if unit.heading and unit.size > _LONGEST_HEAD:
-            continue
         indent = len(found[1]) if (found := _INDENT.search(unit.text)) else 0
-        if unit.item.kind == "data" and not unit.section and _PART.match(unit.text):
+        if not unit.section and _PART.match(unit.text):
             indent = -1
-        sibling = None
         while opened and opened[-1][0] >= indent:
-            sibling = opened.pop()[1]
-        if sibling and unit.item.kind == "code" and _LATER_BRANCH.match(unit.text):
-            unit.needs = (*unit.needs, sibling)
-        elif opened:
+            opened.pop()
+        if opened:
             unit.needs = (*unit.needs, opened[-1][1])
         opened.append((indent, unit))
 

@@ -10,7 +10,7 @@ from math import exp, log
 
 from msgspec import Struct
 
-from daypack.retriever.packing.ties import tie_blocks, tie_comments
+from daypack.retriever.packing.ties import tie_comments
 from daypack.retriever.packing.units import Unit
 from daypack.text.terms import FILLER, terms, whole, words
 
@@ -166,7 +166,6 @@ def _ranked(unit: Unit) -> bool:
 
 def _statement_offers(units: Sequence[Unit], value: float, question: Question, standing: Standing) -> Iterator[Offer]:
     """The best statement is worth what its definition was. A signature comes only with a statement."""
-    tie_blocks(units)
     tie_comments(units)
     best = standing(max(unit.score for unit in units))
     units = [unit for unit in units if not unit.heading]
