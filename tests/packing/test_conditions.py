@@ -97,3 +97,27 @@ def test_a_huge_function_is_read_once_and_in_small_batches():
     assert in_order(packed.context, "if dry:", "shred(ledger)")
     positions = [position for span in read for position in span]
     assert len(positions) == len(set(positions)) and max(map(len, read)) <= 128
+
+
+@pytest.mark.parametrize(
+    ("path", "opening", "last", "turn", "closing"),
+    [
+        ("a.c", "void run(void) {\n    switch (mode) {\n    case 1:", "*out = 0;", "case 2:", "    }\n}\n"),
+        ("a.rb", "def run\n    if dry", "@count = 0", "else", "    end\nend\n"),
+    ],
+)
+def test_a_branch_is_not_taken_for_the_end_of_the_statement_above_it(path, opening, last, turn, closing):
+    text = f"{opening}\n{steps('a', TWO, 2)}{TWO}{last}\n    {turn}\n{steps('b', TWO, 9)}{TWO}shred(ledger)\n{closing}"
+    assert in_order(Files({path: text}).pack("shred", 110, top=1).context, turn, "shred(ledger)")
+
+
+def test_a_statement_ends_with_its_string():
+    text = f"def run():\n{steps('a', '    ')}    if dry:\n        mode = 'dry'\n    shred(ledger)\n{steps('b', '    ')}"
+    context = Files({"a.py": text}).pack("shred", 50, top=1, question=False).context
+    assert "shred(ledger)" in context and "dry" not in context
+
+
+def test_a_method_comes_with_the_condition_that_its_class_is_defined_under():
+    methods = "".join(f"        def step_{n}(self):\n{steps('a', THREE, 9)}\n" for n in range(12))
+    text = f"if windows:\n    # A handle.\n    class A:\n{methods}        def shred(self):\n            pass\n"
+    assert in_order(Files({"a.py": text}).pack("shred", 100, top=1).context, "if windows:", "def shred")

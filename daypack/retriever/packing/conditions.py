@@ -140,8 +140,10 @@ class Conditions:
         if not (found := _FIRST_CODE.search(text)):
             return None
         indent, code = len(found[1].expandtabs()), found[2]
-        classes, definition = self._definitions.around(line + text.count("\n", 0, found.start()))
-        inside = definition is not None and definition.start_line < line + _blank_lines(text)
+        # A definition starts with the comment above it.
+        top = line + text.count("\n", 0, len(text) - len(text.lstrip()))
+        classes, definition = self._definitions.around(line + text.count("\n", 0, found.start()), top)
+        inside = definition is not None and definition.start_line < top
         if inside and not indent and not _LABEL.match(code):
             # The rest of a string that a chunk starts in.
             return None
@@ -150,7 +152,3 @@ class Conditions:
         binds = bool(definition or branch or case or _CONTROL.match(code) or not self._definitions.known)
         outermost = not (inside or branch or case) and indent <= classes * _CLASS_INDENT
         return _Statement(indent, branch, case, tests, binds, outermost)
-
-
-def _blank_lines(text: str) -> int:
-    return text.count("\n", 0, len(text) - len(text.lstrip()))

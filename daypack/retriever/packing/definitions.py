@@ -69,14 +69,14 @@ class Definitions:
                 yield from (other for other in more if other.chunk.start_line <= last.end_line)
                 edge = max(more, key=lambda other: other.position)
 
-    def around(self, line: int) -> tuple[int, Symbol | None]:
-        """How many classes and modules open above `line` and hold it, and the definition in them that it is part of."""
+    def around(self, line: int, top: int) -> tuple[int, Symbol | None]:
+        """How many classes and modules hold `line` and open above `top`, and the definition that it is part of."""
         index, classes, definition = bisect_right(self._starts, line) - 1, 0, None
         while index >= 0:
             if (symbol := self._symbols[index]).end_line >= line:
                 if symbol not in self._containers:
                     definition = symbol
-                elif symbol.start_line < line:
+                elif symbol.start_line < top:
                     classes += 1
             index = self._parents[index]
         return classes, definition

@@ -5,12 +5,15 @@ A wrong guess only moves a cut from one line to another, so this needs no gramma
 
 import re
 
-_QUOTED_OR_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|(?:\s#|//)\s.*""")
+# One quote is kept of a string, or `x = "a"` would seem to go on below.
+_QUOTED_OR_COMMENT = re.compile(r"""(")(?:[^"\\]|\\.)*+"|(')(?:[^'\\]|\\.)*+'|(?:\s#|//)\s.*""")
 _TRIPLE = re.compile(r"\"\"\"|'''")
 # These belong to the statement below them.
 _LEAD_IN = ("#", "//", "/*", "*", "@", "--")
 _CONTINUES_ABOVE = (".", ")", "]", "}", "{", "&&", "||", "?", "|>")
 _NEXT_BRANCH = re.compile(r"\}\s*(?:else|elseif|elsif|catch|finally)\b")
+# Further out than the statement above, these start one even if that seemed unfinished, as `*p = 0;` and `@n = 0` do.
+_BRANCH = re.compile(r"(?:else|elif|elsif|elseif|except|rescue|finally|case|default|when)\b")
 _CONTINUES_BELOW = ("\\", "&&", "||", "+", "=", " and", " or")
 _LITERAL = re.compile(r"(?:[=(,:\[]|return) ?\{\Z")
 
@@ -18,11 +21,16 @@ _LITERAL = re.compile(r"(?:[=(,:\[]|return) ?\{\Z")
 def statement_starts(text: str) -> list[int]:
     """Offsets of the lines that start a statement, the first being 0. Comments and decorators go with the next."""
     starts, offset, depth, in_string, open_ended, above = [0], 0, 0, False, True, ""
+    indent = len(text[: len(text) - len(text.lstrip())].rpartition("\n")[2])
     for line in text.split("\n"):
         if stripped := line.strip():
             continues = stripped.startswith(_CONTINUES_ABOVE) and not _NEXT_BRANCH.match(stripped)
+            own = len(line) - len(line.lstrip())
+            if own < indent and not in_string and _BRANCH.match(stripped):
+                depth, open_ended = 0, False
             if not (depth or in_string or open_ended or continues):
                 starts.append(offset)
+                indent = own
             if len(_TRIPLE.findall(stripped)) % 2:
                 in_string = not in_string and _opens_string(stripped, above)
                 depth, open_ended = 0, False
@@ -30,7 +38,7 @@ def statement_starts(text: str) -> list[int]:
                 if stripped.startswith(_LEAD_IN) and not depth:
                     open_ended = True
                 else:
-                    above = _QUOTED_OR_COMMENT.sub("", stripped[:1000]).rstrip()
+                    above = _QUOTED_OR_COMMENT.sub(r"\1\2", stripped[:1000]).rstrip()
                     depth, open_ended = _depth_after(above, depth), above.endswith(_CONTINUES_BELOW)
         offset += len(line) + 1
     return starts
