@@ -1,4 +1,4 @@
-"""What a file holds, going by its name."""
+"""What a file holds, going by its name, and what a table's chunks hold, going by its header."""
 
 from daypack.text.documents import Kind
 
@@ -35,3 +35,9 @@ def kind_of(path: str) -> Kind:
     if extension in _PROSE or not (extension.isascii() and extension.isalnum()) or extension.isdigit():
         return "prose"
     return "code"
+
+
+def rows_stand_apart(header: str) -> bool:
+    """Whether this table's rows get chunks of their own. Rows that each start with a bar can be told from prose."""
+    header = header.lstrip(" \t")
+    return bool(header) and (not header.startswith("|") or header.startswith("|==="))

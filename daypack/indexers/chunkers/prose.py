@@ -19,6 +19,7 @@ from daypack.indexers.chunkers.structure import (
     text_of,
     visible_from,
 )
+from daypack.text.kinds import rows_stand_apart
 from daypack.text.sentences import sentence_spans
 
 _PARAGRAPH = 1.0
@@ -34,7 +35,6 @@ _CARD_HEADINGS_CHARS = 200
 _CARD_OPENING_BYTES = 1200
 
 _BLANK_LINES = re.compile(rb"\n(?:[ \t]*+\n)++")
-_BARRED = re.compile(rb"[ \t]*+\|(?!===)")
 # Within a row of several lines: a list table's later cell, or a grid's lower rule.
 _WITHIN_A_ROW = re.compile(rb"[ \t]*+(?:- |\+-)")
 _NEWLINES = re.compile(rb"\n(?:[ \t]*+\n)*+")
@@ -67,8 +67,7 @@ def prose_structure(data: bytes, scan: markup.Scanner) -> Structure:
         elif mark.start < mark.end:
             breaks.append((mark.start, _PARAGRAPH + _lead_in(data, mark.start) if has_body else _SENTENCE + _LEAD_IN))
             breaks += _line_breaks(data, mark)
-            # The packer knows a row by the bar that it starts with. Any other rows are chunks of their own.
-            if mark.rows and not _BARRED.match(data, mark.start):
+            if mark.rows and rows_stand_apart(text_of(data[mark.start : mark.rows])):
                 walls += sorted({mark.rows, mark.end})
             has_body = True
         at = mark.end

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from daypack.retriever.packing.units import Unit, holds_only_rows, squeezed
-from daypack.text.kinds import TABLES, extension_of
+from daypack.retriever.packing.units import Unit, squeezed
+from daypack.text.kinds import TABLES, extension_of, rows_stand_apart
 
 _LONGEST_LEAD_IN = 40
 # More headings or lead-ins in a row than this are the text itself: an agenda, a form, a glossary.
@@ -156,7 +156,7 @@ def _tie_rows(units: Sequence[Unit]) -> None:
     """Give each row its table's header. The header alone says nothing, so it needs the first row."""
     item = units[0].item
     header = item.chunk.header
-    if extension_of(item.path) in TABLES or holds_only_rows(item.chunk):
+    if extension_of(item.path) in TABLES or rows_stand_apart(item.chunk.header):
         for unit in units:
             if not header and len(_CELL.findall(unit.text)) > 1:
                 header, unit.heading, unit.needs = unit.text.strip(), True, (unit.after,) if unit.after else ()

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from daypack.retriever.packing.statements import statement_starts
-from daypack.text.documents import Chunk
 from daypack.text.hits import Ranked
+from daypack.text.kinds import rows_stand_apart
 from daypack.text.sentences import sentence_spans
 
 BYTES_A_TOKEN = 4.5
@@ -80,11 +80,6 @@ def follows(first: Ranked, second: Ranked) -> bool:
     )
 
 
-def holds_only_rows(chunk: Chunk) -> bool:
-    """The chunker sets a table's rows apart from other text, unless each starts with a bar and so shows what it is."""
-    return bool(chunk.header) and (not chunk.header.startswith("|") or chunk.header.startswith("|==="))
-
-
 def size_of(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
@@ -103,7 +98,7 @@ def _cut(item: Ranked) -> list[Unit]:
     if not text:
         return []
     front = None
-    if item.kind == "prose" and holds_only_rows(item.chunk):
+    if item.kind == "prose" and rows_stand_apart(item.chunk.header):
         rows = list(_TALL_ROW.finditer(text)) or list(_LINE.finditer(text))[1:]
         starts = _within(text, sorted({0, *(row.start() for row in rows)}), _LONGEST_BLOCK)
     elif item.kind == "prose":
