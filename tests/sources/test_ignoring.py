@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from daypack.errors import RefusedError
+from daypack.errors import InputError, RefusedError
 from daypack.indexers.sources import default_source
 
 NAMES = ["a", "b", "ab", "a.md", "B.md", "a b", "[a]", "é", "#a", "!a", "{a,b}", "1"]
@@ -134,6 +134,32 @@ def test_a_daypackignore_only_narrows(make_folder, source):
     assert set(source(root).listing().stamps) == {"b.txt"}
     with pytest.raises(RefusedError, match="daypackignore"):
         source(root, allow_ignored=True).raw("a.txt")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "written", "on_disk"),
+    [
+        *((encoding, "\xe4", "\xe4") for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")),
+        ("utf-8", "\xe4", "a\u0308"),
+        ("utf-8", "a\u0308", "\xe4"),
+    ],
+)
+def test_a_daypackignore_is_read_as_text(make_folder, source, encoding, written, on_disk):
+    rules = f"# Privat\r\n.daypackignore\r\n./private.txt\r\nGeh{written}lter/\r\n".encode(encoding)
+    names = [f"B{on_disk}ro/{name}" for name in ("d/private.txt", "private.txt", f"Geh{on_disk}lter/a.txt")]
+    folder = source(make_folder(dict.fromkeys(names, "x") | {f"B{on_disk}ro/.daypackignore": rules}))
+    assert set(folder.listing().stamps) == readable(folder, names) == {names[0]}
+
+
+def test_a_daypackignore_that_cannot_be_read_shows_nothing(make_folder, source):
+    # As `>>` in Windows PowerShell leaves it.
+    root = make_folder({"a.txt": "x", ".daypackignore": b"a.txt\n" + "b.txt\r\n".encode("utf-16-le")})
+    folder = source(root)
+    for call in (folder.listing, lambda: folder.raw("a.txt")):
+        with pytest.raises(InputError, match=r"\.daypackignore.*UTF-8"):
+            call()
+    (root / ".daypackignore").write_text("a.txt")
+    assert set(folder.listing().stamps) == {".daypackignore"}
 
 
 def test_include_and_exclude(make_folder, source):

@@ -4,9 +4,12 @@ The libraries differ from git (braces, character classes, re-inclusion) and cann
 All lines are matched at once by RE2, so no pattern in a repository can take more than linear time.
 """
 
+import os
 import re
 
 from daypack.errors import LimitError
+from daypack.text.decoding import decode
+from daypack.text.globs import composed
 
 # Follows a folder's path when it is matched; no name can hold it.
 _FOLDER = b"\0"
@@ -41,6 +44,17 @@ class IgnoreFile:
         """Whether the path, relative to this file's folder, is ignored. None if no line speaks of it."""
         lines = self._match(path + _FOLDER if is_folder else path)
         return self._ignores[max(lines)] if lines else None
+
+
+class DaypackIgnoreFile(IgnoreFile):
+    """Git's syntax, but read as text: a line hides what its writer sees in it, whatever saved the file or the name."""
+
+    def __init__(self, data: bytes, ignore_case: bool = False) -> None:
+        text = re.sub(r"(?m)^(!?)\./", r"\1/", composed(decode(data)))
+        super().__init__(text.encode(), ignore_case)
+
+    def ignores(self, path: bytes, is_folder: bool) -> bool | None:
+        return super().ignores(path if path.isascii() else os.fsencode(composed(os.fsdecode(path))), is_folder)
 
 
 def _translate(pattern: bytes) -> bytes | None:

@@ -3,7 +3,6 @@
 A walk and a check of one path both step from folder to folder through `Visibility.enter`, so they cannot disagree.
 """
 
-import contextlib
 import os
 from collections.abc import Callable, Container
 from pathlib import Path
@@ -11,9 +10,9 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from daypack.errors import UnreadableError
+from daypack.errors import InputError, UnreadableError
 from daypack.indexers.sources import secrets, worktree
-from daypack.indexers.sources.gitignore import IgnoreFile
+from daypack.indexers.sources.gitignore import DaypackIgnoreFile, IgnoreFile
 from daypack.indexers.sources.source import Policy
 from daypack.indexers.sources.stamps import current_stamp, read_file
 from daypack.text.globs import path_filter
@@ -159,14 +158,15 @@ class Visibility:
             scope = self._repository(folder, scope.narrowing)
         load = self._load_outside if outside else self._load
 
-        def layer(name: str) -> Layers:
+        def layer(name: str, parse: type[IgnoreFile]) -> Layers:
             # Git does not follow an ignore file that is a link.
             if name not in names or (name == ".gitignore" and os.path.islink(folder + name)):
                 return ()
-            rules = load(folder + name, IgnoreFile, scope.repository.ignore_case)
+            rules = load(folder + name, parse, scope.repository.ignore_case)
             return ((len(os.fsencode(folder)), rules),) if rules else ()
 
-        git, narrowing = layer(".gitignore") + scope.git, layer(".daypackignore") + scope.narrowing
+        git = layer(".gitignore", IgnoreFile) + scope.git
+        narrowing = layer(".daypackignore", DaypackIgnoreFile) + scope.narrowing
         return Scope(git, narrowing, scope.repository, scope.hidden)
 
     def _repository(self, top: str, narrowing: Layers) -> Scope:
@@ -196,9 +196,13 @@ class Visibility:
         known, value = self._loaded.get(key, (None, None))
         if stamp != known:
             before, value = value, None
-            with contextlib.suppress(UnreadableError):
+            try:
                 if stamp and _says_something(data := read_file(file)[0]):
                     value = parse(data, *options)
+            except UnreadableError as error:
+                # Git passes over a rule file that it cannot read. Here that would show what the user meant to hide.
+                if parse is DaypackIgnoreFile and os.path.exists(file):
+                    raise InputError(f"cannot read {file!r} ({error}); make it readable UTF-8 text") from None
             # `git status` rewrites the index without changing it. The old object compares faster.
             value = before if value == before else value
             self._loaded[key] = stamp, value
