@@ -1,9 +1,11 @@
 """Path globs, read as a .gitignore reads them: `*.py` at any depth, `docs` for a folder, `!` to leave out."""
 
+import os
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from pathlib import Path
 
 from daypack import limits
 from daypack.errors import InputError, LimitError
@@ -15,6 +17,20 @@ def path_filter(globs: str | Sequence[str] | None) -> Callable[[str], bool] | No
     if len(globs) > limits.GLOBS or any(len(glob) > limits.PATTERN_CHARS for glob in globs):
         raise LimitError(f"at most {limits.GLOBS} globs of {limits.PATTERN_CHARS:,} characters; name a folder instead")
     return _compile(tuple(map(composed, globs))) if any(globs) else None
+
+
+def from_root(glob: str, root: Path) -> str:
+    """`glob`, made relative if it is an absolute path inside `root`. Any other leading slash anchors it at the root."""
+    if glob.startswith("!"):
+        return "!" + from_root(glob[1:], root)
+    path = Path(os.path.normpath(os.path.expanduser(glob) if glob.startswith("~/") else glob))
+    for top in (*reversed(path.parents), path) if path.is_absolute() else ():
+        if os.path.isdir(top) and os.path.isdir(root) and top.samefile(root):
+            # Where /app holds a folder app, /app/x has both readings. It stays anchored unless only the other exists.
+            if os.path.lexists(f"{root}{path}") or (os.path.isdir(f"{root}{top}") and not os.path.lexists(path)):
+                break
+            return "./" + "/".join(path.relative_to(top).parts)
+    return glob
 
 
 def within(places: Sequence[str], globs: Sequence[str]) -> list[str]:

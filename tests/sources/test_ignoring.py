@@ -168,6 +168,32 @@ def test_include_and_exclude(make_folder, source):
     assert set(folder.listing().stamps) == readable(folder, names) == {"a.py", "src/c.py"}
 
 
+@pytest.mark.parametrize(
+    "glob",
+    ["/sub", "{root}/sub", "{root}/sub/", "{root}/*b/*.py", "{root}/d/../sub/a.py", "{user}/link/sub", "~/link/sub"],
+)
+def test_an_absolute_path_inside_the_root_means_that_path(make_folder, source, user, glob):
+    names = ["sub/a.py", "d/sub/a.py"]
+    root = make_folder({f"w [1]/{name}": "x" for name in names}) / "w [1]"
+    (user / "link").symlink_to(root)
+    glob = glob.format(root=root, user=user)
+    for policy, shown in [({"include": (glob,)}, 0), ({"exclude": (glob,)}, 1), ({"include": (f"!{glob}",)}, 1)]:
+        folder = source(root, **policy)
+        assert set(folder.listing().stamps) == readable(folder, names) == {names[shown]}
+    assert not source(root, exclude=(str(root),)).listing().stamps
+
+
+def test_a_root_that_repeats_its_own_path_keeps_the_anchored_form(make_folder, source):
+    # Like /app/app in a container.
+    root = make_folder({"a.py": "x", "b.py": "x"})
+    inner = root.joinpath(*root.parts[1:])
+    inner.mkdir(parents=True)
+    (inner / "a.py").write_text("x")
+    for glob in (root, root / "a.py", root / "*.py", inner / "a.py"):
+        assert set(source(root, exclude=(str(glob),)).listing().stamps) == {"a.py", "b.py"}
+    assert list(source(root, include=(f"{root}/b.py",)).listing().stamps) == ["b.py"]
+
+
 def test_dependencies_and_caches_stay_out_and_are_named(make_folder, source):
     names = ["a.py", "env/pyvenv.cfg", "env/lib/b.py", "node_modules/c.js", "__pycache__/a.pyc", "venv/real.py"]
     root = make_folder(dict.fromkeys(names, "x"))

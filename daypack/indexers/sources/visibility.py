@@ -15,7 +15,7 @@ from daypack.indexers.sources import secrets, worktree
 from daypack.indexers.sources.gitignore import DaypackIgnoreFile, IgnoreFile
 from daypack.indexers.sources.source import Policy
 from daypack.indexers.sources.stamps import current_stamp, read_file
-from daypack.text.globs import path_filter
+from daypack.text.globs import from_root, path_filter
 
 IGNORED = "ignored by git's rules; pass --allow-ignored to show it"
 NARROWED = "left out by a .daypackignore; remove the line that names it"
@@ -61,8 +61,8 @@ class Visibility:
         self._base = root.as_posix().rstrip("/") + "/"
         self._policy = policy
         self._home = home.resolve().as_posix()
-        self._included = path_filter(policy.include or None)
-        self._excluded = path_filter(policy.exclude or None)
+        self._included = path_filter([from_root(glob, root) for glob in policy.include])
+        self._excluded = path_filter([from_root(glob, root) for glob in policy.exclude])
         self._prunes = not any(glob.startswith("!") for glob in policy.exclude)
         self._loaded: dict[tuple[Any, ...], tuple[str | None, Any]] = {}
         # Rule files that no watch on the corpus covers, and what each said during the last walk.
