@@ -169,7 +169,7 @@ class Corpus:
         self._context.indexer.start()
 
     def status(self, scope: Filters = None) -> Status:
-        return self._context.indexer.rebuilding(lambda: status(self.context(scope)))
+        return self.context(scope).run(status)
 
     def search(self, query: str = "", k: int = 10, effort: str = "auto", **arguments: Any) -> "SearchResult":
         result: SearchResult = self.call("search", {"query": query, "k": k, "effort": effort, **arguments})
@@ -212,9 +212,8 @@ class Corpus:
         return result, tool.render(request, result)
 
     def _run(self, tool: Tool[Any, Any], request: Request, scope: Filters) -> Any:
-        indexer = self._context.indexer
-        with indexer.background.giving_way():
-            return indexer.rebuilding(lambda: tool.run(self.context(scope), request))
+        with self._context.indexer.background.giving_way():
+            return self.context(scope).run(lambda context: tool.run(context, request))
 
     def context(self, scope: Filters = None) -> Context:
         """For servers, which write and erase uploads: the corpus's parts, as a caller with that scope sees them."""

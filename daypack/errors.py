@@ -48,6 +48,10 @@ class DamagedError(UnavailableError):
     """The index cannot be read. It is derived data, so the remedy is to build it again."""
 
 
+class ChangedError(UnavailableError):
+    """A file changed while a caller with a fixed scope read it, so what was read may lie outside that scope."""
+
+
 @contextmanager
 def doing_without(notes: list[str], outcome: str) -> Iterator[None]:
     """Carry on past what cannot be had just now, such as a model, and note why. A damaged index is not passed over."""

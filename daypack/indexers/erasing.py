@@ -5,20 +5,19 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from daypack.errors import DamagedError, InputError
-from daypack.indexers.sources.source import Source
 from daypack.models.embedder import embedder_id
 from daypack.models.vector_cache import VectorCache
 from daypack.settings import Settings
 from daypack.store import FORMAT_VERSION
 from daypack.store.embedded import EmbeddedStore
-from daypack.store.records import FileRecord, Store
+from daypack.store.records import FileRecord, StampOf, Store
 
 
-def make_erasable(store: Store, source: Source) -> str | None:
+def make_erasable(store: Store, current_stamp: StampOf) -> str | None:
     """Call this before the store's first use. It gives the index's name, where that lies in DAYPACK_HOME."""
     if not isinstance(store, EmbeddedStore):
         return None
-    store.current_stamp = source.stamp
+    store.current_stamp = current_stamp
     return store.folder.name
 
 

@@ -44,7 +44,7 @@ class Corpora:
                 self._started = {c: future for c, future in started.items() if len(c) == 1 and c[0] not in gone}
                 deleted = [future.result() for c, future in started.items() if gone & {*c} and _succeeded(future)]
                 if deleted and self.library:
-                    threading.Thread(target=_discard, args=(deleted, self.library), daemon=True).start()
+                    threading.Thread(target=_discard, args=(deleted, gone, self.library), daemon=True).start()
         return tuple(sorted({*self._held, *now}))
 
     def visible(self, key: Key) -> Choice:
@@ -114,14 +114,16 @@ class Corpora:
 
     def delete(self, name: str, key: Key) -> None:
         key.check("delete a corpus", write=True, whole=True)
-        self.choose(name, key)
+        # A deletion that failed has taken the name off the list, and its caller tries again.
+        if not (self.library and key.sees(name) and self.library.is_deleting(name)):
+            self.choose(name, key)
         library = self._library_for(name)
         library.unlist(name)
         with self._lock:
             using = [self._started.pop(choice) for choice in list(self._started) if name in choice]
         for future in filter(_succeeded, reversed(using)):
             future.result().close()
-        library.finish_deleting()
+        library.finish_deleting(name)
 
     def _library_for(self, name: str) -> "Library":
         if self.library is None or self.is_served(name):
@@ -177,7 +179,7 @@ def _succeeded(future: "Future[Corpus]") -> bool:
     return future.done() and future.exception() is None
 
 
-def _discard(deleted: list[Corpus], library: "Library") -> None:
+def _discard(deleted: list[Corpus], names: set[str], library: "Library") -> None:
     """Another process deleted these. Their background work here may have made empty indexes again since."""
     from daypack.indexers.erasing import drop
 
@@ -185,7 +187,8 @@ def _discard(deleted: list[Corpus], library: "Library") -> None:
         with corpus, contextlib.suppress(DaypackError, OSError):
             corpus.context().indexer.close()
             # This waits for that process, whose deletion would fail on an index that is being dropped.
-            library.finish_deleting()
+            for name in names:
+                library.finish_deleting(name)
             drop(corpus.context().store, corpus.settings)
 
 

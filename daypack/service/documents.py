@@ -13,6 +13,7 @@ from daypack.indexers.sources.uploads import Header, Uploads
 from daypack.service.corpora import Corpora
 from daypack.service.keys import Key
 from daypack.text.documents import Metadata, Raw
+from daypack.tools.context import Context
 
 
 class Kept(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -56,28 +57,25 @@ class Documents:
         self.source, self.library = self._corpus.source, corpora.library
         self.context = self._corpus.context(key.where)
 
-    def _visible(self) -> dict[str, str]:
-        """Path to stamp, for the versions that the key's `where` is known to cover."""
-        if not self.context.scoped:
-            return self.source.listing().stamps
-        selection = self.context.indexer.rebuilding(self.context.select)
-        return {record.path: record.stamp for record in selection.records}
-
     def get(self, path: str) -> bytes:
         """The original. A hidden document is told apart from an absent one by nothing."""
         path = clean_path(path)
-        stamp = self._visible().get(path)
-        if stamp or not self.context.scoped:
-            header, raw = self.source.stored(path)
-            if header.stamp == stamp or not self.context.scoped:
-                return raw.data
-        raise missing(path)
+
+        def original(context: Context) -> bytes:
+            context.check(path)
+            data = self.source.raw(path).data
+            context.check(path)
+            return data
+
+        return self.context.run(original)
 
     def page(self, paths: Sequence[str], start: str, content: bool) -> KeptPage:
         """Those of `paths` that are there, or all, in order from `start`."""
         check_batch(paths)
-        visible = self._visible()
-        wanted = sorted(visible.keys() & set(map(clean_path, paths)) if paths else visible)
+        return self.context.run(lambda context: self._page(context, set(map(clean_path, paths)), start, content))
+
+    def _page(self, context: Context, paths: Set[str], start: str, content: bool) -> KeptPage:
+        wanted = [path for path in context.visible(None) if not paths or path in paths]
         found: list[Kept] = []
         size = 0
         for path in wanted[bisect_left(wanted, start) :]:
@@ -88,7 +86,8 @@ class Documents:
                     header, raw = self.source.stored(path) if content else (self.source.header(path), None)
                 except UnreadableError:
                     header, raw = self.source.header(path), None
-                if header and (header.stamp == visible[path] or not self.context.scoped):
+                context.check(path)
+                if header:
                     found.append(_kept(header, raw, damaged=content and raw is None))
                     size += header.size * content
         return KeptPage(found, None)
@@ -97,7 +96,9 @@ class Documents:
     def holding(self, paths: Collection[str]) -> Iterator[Set[str]]:
         """Keep other writers out, and give those of the paths that exist for this key."""
         # Before the lock, because it may wait for the index.
-        visible = self._visible() if self.context.scoped else None
+        visible = None
+        if self.context.scoped:
+            visible = {record.path: record.stamp for record in self.context.run(Context.select).records}
         with self.source.hold():
             self.library.check_there(self.source)
             self.library.mend(self.source, self.context)

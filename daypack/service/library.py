@@ -3,7 +3,7 @@
 import secrets
 import shutil
 from collections.abc import Collection, Iterator, Mapping, Set
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from msgspec import field
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from daypack import limits
 from daypack.corpus import Corpus
 from daypack.disk import sync_folder
-from daypack.errors import LimitError, NotFoundError, UnavailableError
+from daypack.errors import InputError, LimitError, NotFoundError, UnavailableError
 from daypack.indexers import erasing
 from daypack.indexers.contexts.cache import ContextCache
 from daypack.indexers.readers import is_extracted
@@ -51,7 +51,7 @@ class Library:
 
     def open(self, name: str, folder: str) -> Corpus:
         corpus = Corpus(Uploads(self._root / folder, name), self.settings)
-        erasing.make_erasable(corpus.context().store, corpus.source)
+        erasing.make_erasable(corpus.context().store, corpus.source.stamp)
         return corpus
 
     def create(self, name: str) -> bool:
@@ -75,11 +75,16 @@ class Library:
 
     def note_span(self, joined: Corpus, members: list[Corpus]) -> None:
         """Call this before the joined corpus is indexed."""
-        folders = [member.source.folder.name for member in members if isinstance(member.source, Uploads)]
-        index = erasing.make_erasable(joined.context().store, joined.source) if folders else None
+        folders = [member.source.folder for member in members if isinstance(member.source, Uploads)]
+
+        def stamp(path: str) -> str | None:
+            # It is deleted with any one of its members. No later deletion would find what is written after that.
+            return joined.source.stamp(path) if all(map(Path.exists, folders)) else None
+
+        index = erasing.make_erasable(joined.context().store, stamp) if folders else None
         if index and index not in self._names().spans:
             with self._file.editing() as names:
-                self._file.write(replace(names, spans={**names.spans, index: folders}))
+                self._file.write(replace(names, spans={**names.spans, index: [folder.name for folder in folders]}))
 
     def spans(self, source: Uploads) -> list[str]:
         """The other indexes that hold this corpus's documents, each under `NAME/PATH`."""
@@ -116,7 +121,10 @@ class Library:
             known = store.catalog().by_path
             return set(erasing.embedded_texts(store, (known.get(prefix + path) for path in paths)))
 
-        texts = context.indexer.rebuilding(lambda: held(context.store, ""))
+        texts: set[str] = set()
+        # What Qdrant holds for another embedder or format cannot be read, and must not stop a deletion.
+        with suppress(InputError):
+            texts = context.indexer.rebuilding(lambda: held(context.store, ""))
         for index in self.spans(source):
             with erasing.opened(self.settings, index) as store:
                 texts |= held(store, f"{source.name}/")
@@ -137,8 +145,11 @@ class Library:
             if folder := kept.pop(name, None):
                 self._file.write(replace(names, corpora=kept, deleted={**names.deleted, folder: name}))
 
-    def finish_deleting(self) -> None:
-        for folder, name in self._names().deleted.items():
+    def is_deleting(self, name: str) -> bool:
+        return name in self._names().deleted.values()
+
+    def finish_deleting(self, name: str) -> None:
+        for folder in [folder for folder, own in self._names().deleted.items() if own == name]:
             source = Uploads(self._root / folder, name)
             with source.hold():
                 if folder in self._names().deleted:
@@ -168,12 +179,17 @@ class Library:
                     self.erase(source, context)
 
     def recover(self) -> None:
-        """Finish whatever a killed server had begun to delete."""
-        self.finish_deleting()
-        for name, folder in self.folders().items():
-            if (source := Uploads(self._root / folder, name)).interrupted:
-                with self.open(name, folder) as corpus:
-                    self.mend(source, corpus.context())
+        """Finish whatever a killed server had begun to delete. One corpus's failure does not hold up the others."""
+        with ExitStack() as tasks:
+            for name in self._names().deleted.values():
+                tasks.callback(self.finish_deleting, name)
+            for name, folder in self.folders().items():
+                if Uploads(self._root / folder, name).interrupted:
+                    tasks.callback(self._open_and_mend, name, folder)
+
+    def _open_and_mend(self, name: str, folder: str) -> None:
+        with self.open(name, folder) as corpus:
+            self.mend(Uploads(self._root / folder, name), corpus.context())
 
 
 def _remove(folder: Path) -> None:

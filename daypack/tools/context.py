@@ -1,16 +1,18 @@
 """What a tool works with: one corpus's parts, as one caller may see them."""
 
-from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import json
 
-from daypack.errors import NotFoundError
+from daypack.errors import ChangedError
 from daypack.indexers.files import Files
 from daypack.indexers.indexer import Indexer
 from daypack.indexers.parsing import Parser
+from daypack.indexers.sources.paths import missing
 from daypack.indexers.sources.source import Source
 from daypack.indexers.words import Progress
 from daypack.indexers.workers import Workers
@@ -25,6 +27,9 @@ from daypack.text.globs import path_filter
 from daypack.tools.tool import Request, parse_arguments
 
 Filters = Mapping[str, Any] | None
+Result = TypeVar("Result")
+
+_RERUNS = 5
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,10 @@ class Context:
     def select(self, paths: str | Sequence[str] | None = None, where: Filters = None) -> Selection:
         """Bring the index up to date, and filter its files."""
         self.indexer.refresh()
-        catalog, key = self.store.catalog(), json.encode([paths, where, self.scope])
+        return self._filter(self.store.catalog(), paths, where)
+
+    def _filter(self, catalog: Catalog, paths: str | Sequence[str] | None = None, where: Filters = None) -> Selection:
+        key = json.encode([paths, where, self.scope])
         if (known := self._selections.get(key)) and known.catalog is catalog:
             return known
         records = list(catalog.by_id.values())
@@ -98,30 +106,53 @@ class Context:
 
     def visible(self, paths: str | Sequence[str] | None, where: Filters = None) -> list[str]:
         """The current paths that pass the filters, sorted. Only metadata needs the index."""
-        if where or self.scope:
-            records, stamps = self.select(paths, where).records, self.source.listing().stamps
-            return sorted(record.path for record in records if stamps.get(record.path) == record.stamp)
-        return sorted(filter(path_filter(paths), self.source.listing().stamps))
+        if not (where or self.scope):
+            return sorted(filter(path_filter(paths), self.source.listing().stamps))
+        before, catalog = self._snapshot
+        now = self.source.listing().stamps
+        records = self._filter(catalog, paths, where).records
+        return sorted(
+            record.path for record in records if record.stamp in (before.get(record.path), now.get(record.path))
+        )
+
+    @cached_property
+    def _snapshot(self) -> tuple[Mapping[str, str], Catalog]:
+        """The stamps when this call first needed metadata, and the index brought up to them. It judges a whole call."""
+        stamps = self.source.listing().stamps
+        self.indexer.refresh()
+        return stamps, self.store.catalog()
 
     def check(self, path: str) -> None:
-        """To a caller whose scope hides a file, it does not exist."""
+        """To a caller whose scope hides a file, it does not exist. After a read, it vouches for the version read."""
         if self.scope:
-            selection = self.select()
-            record = self.record(path, self.source.stamp(path))
-            if record is None or (selection.ids is not None and record.id not in selection.ids):
-                raise NotFoundError(f"no file {path!r}; `list` shows what there is")
+            record = self._catalog.by_path.get(path)
+            if record is None or record.id not in self._in_scope:
+                raise missing(path)
+            if (stamp := self.source.stamp(path)) != record.stamp:
+                # A watcher can miss a write.
+                self.indexer.refresh({path: stamp} if stamp else None)
+                raise ChangedError("a document has just changed, and is still being indexed; try again")
+
+    @cached_property
+    def _in_scope(self) -> Set[int]:
+        return self._filter(self._catalog).ids or frozenset()
+
+    def run(self, call: Callable[["Context"], Result]) -> Result:
+        """Run one call; and again from the start if the index was damaged, or `check` saw a file change."""
+        for _ in range(_RERUNS):
+            with suppress(ChangedError):
+                return self.indexer.rebuilding(lambda: call(replace(self)))
+        return self.indexer.rebuilding(lambda: call(replace(self)))
 
     def record(self, path: str, stamp: str | None) -> FileRecord | None:
         """What the index holds for exactly that version."""
         record = self._catalog.by_path.get(path)
-        if record is None or record.stamp != stamp:
-            record = self.store.catalog().by_path.get(path) if self.scope else None
         return record if record and record.stamp == stamp else None
 
     @cached_property
     def _catalog(self) -> Catalog:
         # A context serves one call, which may look up every file.
-        return self.store.catalog()
+        return self._snapshot[1] if self.scope else self.store.catalog()
 
     def symbols(self, path: str) -> Sequence[Symbol]:
         """The definitions and headings of the file as it is now."""

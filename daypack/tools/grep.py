@@ -75,7 +75,7 @@ def run(context: "Context", request: GrepRequest) -> GrepResult:
     listing, paths = listed(context, request.paths, request.where)
     first_path, first_line = split_cursor(request.start)
     most_bytes = getattr(context.source, "scan_bytes", None)
-    scan = Scan(context.files, listing, paths[bisect_left(paths, first_path) :], pattern, most_bytes)
+    scan = Scan(context, listing, paths[bisect_left(paths, first_path) :], pattern, most_bytes)
     budget, count = request.budget or BUDGET, context.counter(request).count
     lines: list[Line] = []
     files: list[MatchingFile] = []

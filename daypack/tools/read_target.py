@@ -70,7 +70,7 @@ def open_document(context: "Context", path: str) -> Document:
     try:
         context.check(path)
         document = context.files.document(path)
-        # A link must not lead out of the caller's scope.
+        # Neither a link nor a new version may lead out of the caller's scope.
         context.check(document.path)
     except NotFoundError:
         raise not_found(context, path) from None
@@ -88,7 +88,9 @@ def symbols_of(context: "Context", path: str) -> Sequence[Symbol]:
         except (NotFoundError, RefusedError, UnreadableError):
             return ()
 
-    return context.files.derived("symbols", path, symbols)
+    found = context.files.derived("symbols", path, symbols)
+    context.check(path)
+    return found
 
 
 def not_found(context: "Context", path: str) -> NotFoundError:

@@ -84,6 +84,7 @@ def _chunk_at(context: Context, place: str) -> tuple[str, int, str]:
     assert found
     path, line = open_document(context, found[1]).path, int(found[2] or 1)
     record = context.select().catalog.by_path.get(path)
+    context.check(path)
     if record is None or not record.chunks:
         raise NotFoundError(f"like: {path} has no indexed text; `status` says why")
     chunks = context.store.chunks(record.chunk_keys)

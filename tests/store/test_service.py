@@ -12,7 +12,7 @@ from store.server import Refusal
 
 from daypack.api.http.app import build_app
 from daypack.api.http.guard import Access
-from daypack.errors import UnavailableError
+from daypack.errors import NotFoundError, UnavailableError
 from daypack.service import uploading
 from daypack.service.corpora import Corpora
 from daypack.service.documents import Documents
@@ -147,17 +147,49 @@ def test_a_corpus_is_deleted_while_another_replica_lets_go_of_it(server, replica
     assert server.collections() == []
 
 
-def test_a_corpus_whose_drop_was_cut_short_is_deleted_at_the_next_start(server, replicas):
-    def refuse(route, collection):
-        if route == "DELETE":
+def refuse(server, refused):
+    def before(route, collection):
+        if route == refused:
+            server.before_write = lambda *_: None
             raise Refusal(500, "cut off")
 
-    server.before_write = refuse
+    server.before_write = before
+
+
+@pytest.mark.parametrize("then", ["a new start", "the same request"])
+def test_a_corpus_whose_drop_was_cut_short_is_still_deleted(server, replicas, then):
+    refuse(server, "DELETE")
     with pytest.raises(UnavailableError):
         replicas[0].delete("docs", OPERATOR)
-    server.before_write = lambda *_: None
-    replicas[1].library.recover()
+    replicas[1].library.recover() if then == "a new start" else replicas[1].delete("docs", OPERATOR)
     assert server.collections() == []
+    with pytest.raises(NotFoundError):
+        replicas[1].delete("docs", OPERATOR)
+
+
+def test_a_running_replica_finishes_a_deletion_that_another_left_half_done(server, replicas, settle):
+    documents(replicas[1]).context.store.catalog()
+    refuse(server, "POST points/delete")
+    with pytest.raises(UnavailableError):
+        documents(replicas[0]).delete(["secret.md"])
+    settle()
+    assert "wreck" in server.contents()
+    documents(replicas[1]).delete(["secret.md"])
+    assert "wreck" not in server.contents()
+
+
+def test_a_corpus_of_another_embedder_can_be_deleted(server, replicas, home, make_folder):
+    with closing(Corpora({}, Library(Settings.load(embedder=str(make_folder({})))))) as changed:
+        changed.delete("docs", OPERATOR)
+    assert server.collections() == [] and not list(home.glob("uploads/*/*.doc"))
+
+
+def test_the_same_bytes_uploaded_again_leave_another_replica_nothing_to_write(replicas, settle):
+    words = documents(replicas[1]).context.indexer.words
+    assert not any(words.behind())
+    put(replicas[0], "The tide hides a wreck.")
+    settle()
+    assert not any(words.behind())
 
 
 @pytest.mark.heavy

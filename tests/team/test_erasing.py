@@ -109,9 +109,9 @@ def corpora():
         yield held
 
 
-def put(corpora, texts):
+def put(corpora, texts, name="a"):
     raws = [Raw(path=path, data=text.encode()) for path, text in texts.items()]
-    uploading.put(Documents(corpora, "a", OPERATOR), raws)
+    uploading.put(Documents(corpora, name, OPERATOR), raws)
 
 
 def cached_vectors(home):
@@ -200,6 +200,31 @@ def test_vectors_go_though_an_indexer_drops_the_document_first(corpora, home, mo
         for module in ("indexers.sources.uploads", "service.library"):
             monkeypatch.setattr(f"daypack.{module}.sync_folder", lambda _: other.index(vectors=False))
         corpora.delete("a", OPERATOR) if whole else Documents(corpora, "a", OPERATOR).delete(["goes.md"])
+    assert not cached_vectors(home)
+
+
+@pytest.fixture
+def span(corpora, monkeypatch):
+    """The indexer of another replica's index over `a` and `b`."""
+    monkeypatch.setattr("daypack.Corpus.start", lambda corpus: None)
+    corpora.create("b", OPERATOR)
+    with contextlib.closing(Corpora({}, corpora.library)) as other:
+        yield other.get(other.choose(None)).context().indexer
+
+
+def test_a_span_that_is_indexed_after_its_deletion_keeps_no_text(corpora, span, home, traces):
+    put(corpora, {"x.md": marker(36)}, "b")
+    corpora.delete("a", OPERATOR)
+    span.refresh()
+    Documents(corpora, "b", OPERATOR).delete(["x.md"])
+    assert not traces(home, marker(36))
+
+
+def test_a_span_embeds_no_version_that_has_been_replaced(corpora, span, home):
+    put(corpora, {"x.md": "The first version."})
+    span.refresh()
+    put(corpora, {"x.md": "The second version."})
+    span.vectors.fill()
     assert not cached_vectors(home)
 
 

@@ -21,7 +21,7 @@ from daypack.store.qdrant import points
 from daypack.store.qdrant.collection import Payload, among, slices, with_ids, within
 from daypack.store.qdrant.connection import MissingError
 from daypack.store.qdrant.layout import Head, Layout
-from daypack.store.qdrant.mirror import CLAIMED, FRESH_SECONDS, UNFINISHED, Mirror, new_mark, path_id
+from daypack.store.qdrant.mirror import CLAIMED, FRESH_SECONDS, PENDING, UNFINISHED, Mirror, new_mark, path_id
 from daypack.store.records import POSITION_BITS, Entry, FileRecord, Layer, StampOf, Vectors
 
 _ATTEMPTS = 4
@@ -74,6 +74,8 @@ class Writer:
         with self._writing():
             self._restamp([record for record in restamped if record.id in self._mirror.catalog.by_id])
             self._remove(removed)
+            if removed and self.origin.current_stamp:
+                self._finish_others()
             left = list(map(_bounded, entries))
             for _ in range(_ATTEMPTS):
                 self._mirror.sync(force=True)
@@ -89,12 +91,16 @@ class Writer:
         needed, same = [], []
         for entry in entries:
             new, old = entry.record, self._mirror.catalog.by_path.get(entry.record.path)
-            if old is None or old.stamp.startswith(CLAIMED) or (old.digest, old.skipped) != (new.digest, new.skipped):
+            if old is None or old.stamp.startswith(CLAIMED) or self._version(old) != self._version(new):
                 needed.append(entry)
             elif old.stamp != new.stamp:
                 same.append(replace(old, stamp=new.stamp, modified=new.modified))
         self._restamp(same)
         return needed
+
+    def _version(self, record: FileRecord) -> tuple[str, ...]:
+        # An upload has one stamp on every machine, and they learn of a new one only with a new version.
+        return record.digest, record.skipped, record.stamp if self.origin.current_stamp else ""
 
     def _restamp(self, records: list[FileRecord]) -> None:
         # For this machine's next run. Other processes are not told, as they have stamps of their own.
@@ -108,6 +114,12 @@ class Writer:
             mark = new_mark()
             # What stays holds nothing of the file, not even its path, and tells other processes that it is gone.
             self._layout.catalog.put(_catalog_point(path, {"serial": mark}) for path in paths)
+            self._publish(mark)
+
+    def _finish_others(self) -> None:
+        """Where writers take turns, a mark that is still there may be from one that died before it deleted a text."""
+        pending = self._layout.catalog.scroll(within("serial", gte=PENDING), ["serial"])
+        for mark in {payload["serial"] for _, payload in pending}:
             self._publish(mark)
 
     def _add(self, entries: list[Entry]) -> list[Entry]:
