@@ -27,6 +27,8 @@ _CACHED_WORDS, _CACHED_PARTS = 300_000, 30_000
 _UNTYPED = re.compile("[\u00ad\u200c\u2060\u093c\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u0652\u0670]")
 # Superscripts, subscripts and fractions after a digit, which NFKC would make part of it: 10⁶ is not 106.
 _OFF_THE_LINE = re.compile(r"[²³¹¼-¾⁰-₉⅐-⅞](?<=\d.)")
+# How JSON, YAML and XML are saved by default: M\u00fcnchen, Z\xFCrich, Z&#252;rich.
+_ESCAPED = re.compile(r"\\u([0-9a-fA-F]{4})|\\x([C-F][0-9A-F])|&#x([0-9a-fA-F]{2,4});|&#([0-9]{3,5});")
 # Latin letters that Unicode does not take for a plain one with an accent.
 _PLAIN = str.maketrans("\u0131łŁđĐøØ", "ilLdDoO") | str.maketrans({"œ": "oe", "Œ": "Oe", "æ": "ae", "Æ": "Ae"})
 # Hebrew writes "the", "and", "in" and the like as part of the next word.
@@ -49,10 +51,18 @@ FILLER = frozenset(
 
 def words(text: str) -> list[str]:
     """The words and identifiers of `text`, as written."""
+    if "\\u" in text or "\\x" in text or "&#" in text:
+        text = _ESCAPED.sub(_letter, text)
     if text.isascii():
         return _ASCII_WORDS(text)
     text = _OFF_THE_LINE.sub(r" \g<0>", text)
     return _unicode_finder(_WORD)(_UNTYPED.sub("", unicodedata.normalize("NFKC", text)))
+
+
+def _letter(escape: re.Match[str]) -> str:
+    """Any other escape, like that of a control character, is searched for as it is spelt."""
+    character = chr(int(escape[escape.lastindex or 0], 10 if escape[4] else 16))
+    return character if unicodedata.category(character)[0] in "LM" else escape[0]
 
 
 def term_string(text: str, language: str = "en") -> str:

@@ -1,6 +1,8 @@
+import json
 import unicodedata
 
 import pytest
+import yaml
 
 TEXTS = {
     "de.txt": "Die Häuser in der Altstadt wurden nach dem großen Brand aus Stein wieder aufgebaut und stehen noch.",
@@ -51,3 +53,17 @@ def test_a_few_words_are_judged_in_the_language_of_their_hit(make_corpus, query)
     corpus = make_corpus({"de.txt": german, "en.txt": "The office is open and all of the staff may use it. " * 60})
     packed = corpus.pack(query, effort="fast", budget=150)
     assert (packed.match, [hit.text for hit in packed.passages]) == ("good", [german])
+
+
+@pytest.mark.parametrize("word", ["München", "退款政策", "возврат", "वापसी"])
+@pytest.mark.parametrize(
+    ("path", "save"),
+    [
+        ("a.json", lambda word: json.dumps({"name": word})),
+        ("a.yaml", lambda word: yaml.dump({"name": word})),
+        ("a.xml", lambda word: f"<name>{word}</name>".encode("ascii", "xmlcharrefreplace")),
+    ],
+)
+def test_a_word_that_was_saved_in_escapes_is_found(make_corpus, path, save, word):
+    corpus = make_corpus({path: save(word), "b.json": json.dumps({"name": "Köln"})})
+    assert [hit.path for hit in corpus.search(word, effort="fast").hits] == [path]
