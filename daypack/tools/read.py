@@ -61,10 +61,14 @@ def run(context: "Context", request: ReadRequest) -> ReadResult:
     section = ""
     notes: list[str] = []
     place = Place(page=request.page, slide=request.slide, sheet=request.sheet)
+    if place != Place() and (name or first):
+        raise InputError("the path names lines or a section, and a page, slide or sheet is given too; give one")
     if name:
         first, last, section, notes = _symbol_lines(context, path, name)
     elif place != Place():
         first, last = _part_lines(document, place, total)
+        if not all(first <= line <= last for line in (request.start_line or first, request.end_line or last)):
+            raise InputError(f"that part is lines {first}-{last} of the file; give lines among those, or none")
     first = request.start_line or (1 if first is None else first)
     last = request.end_line or last
     if first < 1 or (last is not None and last < first):

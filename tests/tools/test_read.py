@@ -91,6 +91,12 @@ def test_pages(make_corpus):
     assert [part.place.page for part in corpus.read("a.pdf").parts] == [1, 2, 3]
     with pytest.raises(NotFoundError, match="page 1, page 2, page 3"):
         corpus.read("a.pdf", page=4)
+    for lines in ({"start_line": 1}, {"end_line": 1}):
+        with pytest.raises(InputError, match=f"lines {result.start_line}-{result.end_line} of the file"):
+            corpus.read("a.pdf", page=2, **lines)
+    with pytest.raises(InputError, match="give one"):
+        corpus.read("a.pdf:1", page=2)
+    assert corpus.read("a.pdf", result.start_line, page=2) == result
 
 
 def test_the_detailed_form_has_the_metadata(make_folder):
