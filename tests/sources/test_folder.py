@@ -18,7 +18,35 @@ SECRETS += [
     "terraform.tfstate.1699999.backup",
     "Copy of secret.json",
 ]
+SECRETS += [
+    "secrets-prod.yaml",
+    "secrets_prod.json",
+    "prod.secrets.yaml",
+    "staging-credentials.json",
+    "k8s/secret.yaml",
+]
+SECRETS += ["appsettings.secrets.json", "secrets.auto.tfvars", "secrets.properties", "client_secret.json"]
+SECRETS += ["backend.env.production", "my.env.local", "web.env.test.local", "credentials.json.txt", "prod.env.txt"]
+SECRETS += ["app/.secrets/db", ".envs/.production/.django", "admin_accessKeys.csv", "new_user_credentials.csv"]
+SECRETS += ["prod.kubeconfig", "secrets (Ann's conflicted copy 2024-01-01).yaml"]
 ORDINARY = [
+    "secret_manager.go",
+    "docs/secrets.md",
+    "docs/credentials.txt",
+    "process.env.d.ts",
+    "app.env.test.ts",
+    "backend.env.example",
+    ".env.example.txt",
+    "example.secrets.yaml",
+    "secrets-prod-example.yaml",
+    "secrets-products.json",
+    "external-secret.yaml",
+    "detect-secrets.yml",
+    "chart/templates/secret.yaml",
+    "chart/templates/db/secret.yaml",
+    "app/.secrets/README.md",
+    ".envs/.production/.django.example",
+    ".envs/py311/lib/a.py",
     "secrets.example.yaml",
     "secrets.schema.json",
     "credentials.de.json",

@@ -10,23 +10,36 @@ _NAMES = frozenset(
     .git-credentials .dockercfg .s3cfg .boto .vault-token .vault_pass .terraformrc .secrets .credentials
     credentials.json .credentials.json credentials.toml credentials.yml credentials.yaml credentials.ini credentials.csv
     credentials.tfrc.json application_default_credentials.json service-account.json service_account.json
-    secrets.json secrets.yml secrets.yaml secrets.toml .secrets.toml secrets.ini secret.json
+    secrets.json secrets.yml secrets.yaml secrets.toml .secrets.toml secrets.ini rootkey.csv
+    client_secret.json client_secrets.json
     kubeconfig master.key secring.gpg id_rsa id_dsa id_ecdsa id_ed25519 id_ecdsa_sk id_ed25519_sk credentials""".split()  # noqa: SIM905
 )
-_ENDINGS = (".env", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".kdbx", ".keytab", ".tfstate", ".tfstate.backup")
+_ENDINGS = tuple(
+    """.env .p12 .pfx .jks .keystore .ppk .kdbx .keytab .tfstate .tfstate.backup .kubeconfig
+    accesskeys.csv _credentials.csv""".split()  # noqa: SIM905
+)
 _BEGINNINGS = (".env.", ".env-", ".env_", ".envrc.", "client_secret_")
 _IN_FOLDERS = ("/.docker/config.json", "/.kube/config", "/gh/hosts.yml", "/.composer/auth.json")
 _FOLDERS = ("/.ssh/", "/.gnupg/", "/.aws/")
+# A project's own, where templates and notes lie beside the secrets. Without the last dot, .envs holds virtualenvs.
+_PROJECT_FOLDERS = ("/.secrets/", "/.credentials/", "/.envs/.")
 _TEMPLATE = re.compile(r"(?:^|[._-])(example|sample|template|tmpl|tpl|dist|defaults|schema)(?![a-z])")
 # What editors, file managers and people add to the name of a copy: before its extension, or at the end.
 _COPY_MARK = re.compile(
     r"(?:(?: -)? copy(?: ?\d+)?| ?\(\d+\)| \d+|(?<=[^.])[._-](?:bak|backup|old|orig|save|tmp|[\d-]++))(?=\.|$)"
-    r"|^copy of |^#++|[#~]++$"
+    r"|^copy of |^#++|[#~]++$| \((?=[^()]*conflicted copy)[^()]*+\)"
+    # Notepad adds .txt, but credentials.txt may well be prose.
+    r"|\.txt$(?<!^credentials\.txt)"
 )
-# For one stage of deployment, like secrets.prod.yaml.
+_STAGE = r"(?:(?:pre)?prod(?:uction)?|dev(?:elopment)?|stag(?:e|ing)?|test|local|live|qa|uat|ci)"
+# Bare or for one stage of deployment. Any other word, as in external-secret.yaml, names a file about secrets.
 _STAGED = re.compile(
-    r"\.?(?:secrets|credentials)\.(?:(?:pre)?prod|dev|stag|test|local|live|qa|uat|ci)[\w-]*\.(?:json|ya?ml|toml|ini)"
+    rf"(?:\.|{_STAGE}[._-]|[\w-]+\.(?=secrets))?(?:secrets?|credentials)"
+    rf"(?:\.{_STAGE}[\w-]*|[_-]{_STAGE}(?:[\d_-][\w-]*)?)?\.(?:json|ya?ml|toml|ini|properties|(?:auto\.)?tfvars)"
+    rf"|[\w.-]+\.env[._-]{_STAGE}(?:\.local)?"
 )
+# A Helm chart's template, which is filled in from values kept elsewhere.
+_CHART = re.compile(r"/templates/(?:[^/]+/)?secret\.ya?ml$")
 # Too often innocent (certificates, slides) to judge by name, so these are opened while listing.
 KEY_ENDINGS = (".pem", ".key")
 
@@ -48,14 +61,20 @@ def is_secret(folder: str, name: str) -> bool:
 
 
 def _is_secret(folder: str, name: str) -> bool:
-    if name in _NAMES or name.endswith(_ENDINGS) or _STAGED.fullmatch(name):
+    if name in _NAMES or name.endswith(_ENDINGS):
         return not _TEMPLATE.search(name)
+    # The words first, since they are far cheaper than the pattern.
+    staged = ("secret" in name or "credentials" in name or ".env" in name) and _STAGED.fullmatch(name)
+    if staged and not (_TEMPLATE.search(name) or _CHART.search(folder + name)):
+        return True
     if name.startswith(_BEGINNINGS):
         return not _TEMPLATE.search(name) and (name[0] == "." or name.endswith(".json"))
     if "/." not in folder:
         return False
-    folder = folder.casefold()
-    return (folder + name).endswith(_IN_FOLDERS) or any(part in folder for part in _FOLDERS)
+    path = folder.casefold() + name
+    if path.endswith(_IN_FOLDERS) or any(part in path for part in _FOLDERS):
+        return True
+    return any(part in path for part in _PROJECT_FOLDERS) and not (_TEMPLATE.search(name) or name.startswith("readme"))
 
 
 def holds_private_key(data: bytes) -> bool:
