@@ -1,5 +1,8 @@
+import argparse
+
 import pytest
 
+from daypack.api.cli.options import add_policy_options
 from daypack.errors import NotFoundError, RefusedError
 
 KEY = "-----BEGIN PRIVATE" + " KEY-----\n" + "QUJD" * 16 + "\n-----END PRIVATE KEY-----\n"
@@ -45,6 +48,13 @@ def test_no_tool_shows_a_secret_an_ignored_file_or_what_lies_outside(make_corpus
 def test_the_user_can_widen_the_policy(make_corpus):
     corpus = make_corpus(FILES, allow_secrets=True, allow_ignored=True)
     assert [file.path for file in corpus.grep("hunter2", mode="files").files] == [".env", "build/out.md", "deploy.md"]
+
+
+def test_allow_ignored_neither_lifts_a_daypackignore_nor_says_so(make_corpus):
+    with pytest.raises(RefusedError, match="daypackignore"):
+        make_corpus({".daypackignore": "a.md", "a.md": "x"}, allow_ignored=True).read("a.md")
+    add_policy_options(parser := argparse.ArgumentParser())
+    assert "daypackignore" not in parser.format_help()
 
 
 def test_a_scope_hides_files_from_every_tool_and_from_suggestions(make_corpus):

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 SOURCE_HELP = "a folder, a git URL (URL#REF for a branch, tag or commit), a .jsonl of documents, or stored:NAME"
 _SWITCHES = {
-    "allow_ignored": "show files that .gitignore or .daypackignore hides",
+    "allow_ignored": "show what git ignores, and folders of dependencies or caches",
     "allow_secrets": "show .env files, private keys and credential files",
     "allow_outside_links": "follow links that leave the root",
     "force": "index a home folder or the file system's root all the same",
