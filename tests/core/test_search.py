@@ -1,3 +1,4 @@
+import re
 import textwrap
 
 import pytest
@@ -270,3 +271,15 @@ def test_everyday_words_reach_the_page_that_answers(make_corpus):
     }
     packed = make_corpus(pages, embedder=DEFAULT_EMBEDDER).pack("vape", mode="retrieve")
     assert packed.match == "weak" and "courtyard" in packed.context
+
+
+@pytest.mark.parametrize("path", ["a.csv", "a.md"])
+@pytest.mark.parametrize(("columns", "end"), [(40, "quarter_total_39"), (200, "…")])
+def test_a_wide_header_is_whole_or_says_where_it_is_cut(make_corpus, path, columns, end):
+    rows = [[f"quarter_total_{n}" for n in range(columns)], *([f"site{n}", *"1" * (columns - 1)] for n in range(60))]
+    lines = [",".join(row) for row in rows]
+    if path == "a.md":
+        lines = [f"|{'|'.join(row)}|" for row in (rows[0], ["-"] * columns, *rows[1:])]
+    context = make_corpus({path: "\n".join(lines)}).pack("site50", 1200, mode="retrieve", effort="fast").context
+    header = re.search("<under>(.*?)[|]?(\n|</under>)", context)[1]
+    assert header.endswith(end) and set(re.findall(r"\w+", header)) <= set(rows[0])

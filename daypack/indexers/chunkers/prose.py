@@ -7,7 +7,6 @@ from daypack import limits
 from daypack.indexers.chunkers import markup
 from daypack.indexers.chunkers.markup import Block, Heading
 from daypack.indexers.chunkers.structure import (
-    HEADER_CHARS,
     SIGNATURE_CHARS,
     TARGET,
     WHOLE,
@@ -15,6 +14,7 @@ from daypack.indexers.chunkers.structure import (
     Span,
     Structure,
     Table,
+    carried,
     one_line,
     text_of,
     visible_from,
@@ -119,7 +119,7 @@ def _line_breaks(data: bytes, block: Block) -> Iterator[Break]:
 def _table(data: bytes, block: Block) -> Table:
     # Cells are often padded to their column's width.
     header = re.sub(r"([-=])\1{3,}", r"\1\1\1", re.sub(r"[ \t]+", " ", text_of(data[block.start : block.rows])))
-    return Table(block.rows, block.end, header.strip()[:HEADER_CHARS])
+    return Table(block.rows, block.end, carried(header.strip()))
 
 
 def _nested(data: bytes, headings: Sequence[Heading]) -> list[Span]:

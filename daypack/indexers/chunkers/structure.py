@@ -18,7 +18,8 @@ LARGEST = WHOLE + TINY
 
 NAME_CHARS = 160
 SIGNATURE_CHARS = 200
-HEADER_CHARS = 400
+# Every chunk of a table carries its header. This is room for about a hundred columns.
+_HEADER_CHARS = 1_500
 
 _VISIBLE = re.compile(rb"\S")
 
@@ -67,6 +68,13 @@ class Structure(Struct, frozen=True, kw_only=True):
 def text_of(data: bytes) -> str:
     """For names and summaries, whose slices may end inside a character."""
     return data.decode(errors="ignore")
+
+
+def carried(header: str) -> str:
+    """A table's header as its chunks carry it. One that is too long ends with a whole name, and says that it is cut."""
+    if len(header) <= _HEADER_CHARS:
+        return header
+    return header[: max(header.rfind(mark, 0, _HEADER_CHARS) for mark in "\t,;|\n") + 1 or _HEADER_CHARS] + "…"
 
 
 def one_line(text: str, chars: int) -> str:

@@ -9,7 +9,7 @@ from io import BytesIO
 from itertools import chain, islice, pairwise, takewhile
 from statistics import median_high
 
-from daypack.indexers.chunkers.structure import HEADER_CHARS, TARGET, Structure, Table, one_line, text_of
+from daypack.indexers.chunkers.structure import TARGET, Structure, Table, carried, one_line, text_of
 from daypack.indexers.headers import header_rows, heads_records, starts_a_table
 
 _SEPARATORS = "\t,;|"
@@ -47,7 +47,7 @@ def table_structure(data: bytes) -> Structure:
         breaks=breaks,
         walls=walls,
         tables=[
-            Table(first, last, text_of(data[start:first]).strip("\n")[:HEADER_CHARS])
+            Table(first, last, carried(text_of(data[start:first]).strip("\n")))
             for (start, first), last in zip(headers, ends, strict=True)
         ],
         summary=one_line(text_of(data[:TARGET]), TARGET),
