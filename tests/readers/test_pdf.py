@@ -221,3 +221,55 @@ def test_only_the_same_table_is_given_the_header(read_file, first, y, x, is_carr
 
     data = pdf(page([("Part", "Stock"), ("Bolt", "2,000")], y, 200), page([first, ("Oslo", "11")], 700, x))
     assert read_file("a.pdf", data).text.count("| Part | Stock |") == 1 + is_carried
+
+
+COMMANDS = ["sudo systemctl stop app", "rm -rf /var/cache/app/tmp", "cd /opt/app", "sudo systemctl start app"]
+
+
+@pytest.mark.parametrize(
+    ("font", "lines"),
+    [
+        ("Courier", COMMANDS),
+        ("Courier", [f"rsync --archive --delete /srv/app/{name} backup:/srv/app" for name in ("data", "logs")]),
+        ("Helvetica", COMMANDS),
+        ("Helvetica", ["Bring these along when you come to the harbour office:", "rope", "charts", "a lamp"]),
+    ],
+)
+def test_lines_that_no_margin_broke_stay_apart(read_file, font, lines):
+    def page(canvas):
+        draw_lines(canvas, textwrap.wrap(LEFT, 80))
+        canvas.setFont(font, 12)
+        draw_lines(canvas, lines, y=600)
+
+    assert read_file("a.pdf", pdf(page)).text.splitlines() == [LEFT, "", *lines]
+
+
+@pytest.mark.parametrize(("font", "width"), [("Courier", 60), ("Helvetica", 24)])
+def test_typewritten_and_narrow_prose_is_still_joined(read_file, font, width):
+    assert read_file("a.pdf", pdf(textwrap.wrap(RIGHT, width), initialFontName=font)).text == f"{RIGHT}\n"
+
+
+def marked(words, angle, lines, is_under=True):
+    def mark(canvas):
+        canvas.saveState()
+        canvas.setFont("Helvetica-Bold", 50)
+        canvas.translate(120, 400)
+        canvas.rotate(angle)
+        canvas.drawString(0, 0, words)
+        canvas.restoreState()
+
+    steps = [mark, lambda canvas: draw_lines(canvas, lines)]
+    return lambda canvas: [step(canvas) for step in (steps if is_under else reversed(steps))]
+
+
+@pytest.mark.parametrize("is_under", [True, False])
+@pytest.mark.parametrize("angle", [0, 30, 45, 55, -45])
+def test_a_watermark_is_no_heading_and_is_given_once(read_file, angle, is_under):
+    lines = ["Either party may give notice.", "The notice is ninety days."]
+    data = pdf(*(marked("DO NOT COPY", angle, [line], is_under) for line in lines))
+    assert read_file("a.pdf", data).text == "\n\n".join(["DO NOT COPY", *lines]) + "\n"
+
+
+def test_a_stamp_stays_with_its_page(read_file):
+    data = pdf(["The first invoice."], marked("VOID", 45, ["The second invoice."]))
+    assert read_file("a.pdf", data).text == "The first invoice.\n\nVOID\n\nThe second invoice.\n"

@@ -1,4 +1,4 @@
-"""From the lines of printed pages to Markdown: columns, tables, headings, paragraphs and broken words."""
+"""From the lines of printed pages to Markdown: columns, tables, headings and paragraphs."""
 
 import re
 from bisect import bisect_right
@@ -6,10 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 from statistics import median
 
+from msgspec.structs import replace
+
 from daypack.indexers.readers import markdown
 from daypack.indexers.readers.filling import filled_in
-from daypack.indexers.readers.pages import BREAK, Cell, Line, Page, body_size, without_running_lines
+from daypack.indexers.readers.pages import BREAK, Cell, Line, Page, body_size, without_running_lines, without_watermarks
 from daypack.indexers.readers.runover import Table, carry_header
+from daypack.indexers.readers.wrapping import UNSPACED, column_widths, mend_words, space, unwrap
 
 # Type this much larger than the body's makes a short block a heading.
 _HEADING_SIZE = 1.15
@@ -19,14 +22,7 @@ _PARAGRAPH_GAP = 1.25
 # For a page that has filled values and no printed text.
 _USUAL_SIZE = 10.0
 
-_ITEM = re.compile(r"(?:[•◦▪‣●○■*–-]|\(?(?:\d{1,2}|[a-z])[.)]|\[\d+\])\s")
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)]*$")
-# Scripts that put no space between words, so none belongs where a line was wrapped.
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
-_BROKEN_WORD = re.compile(rf"(?<![\w-])([\w-]++){BREAK}(\w*)")
-_WORD = re.compile(r"\w+(?:-\w+)*")
-# Words that take a hyphen in a compound and are seldom a word's first syllable.
-_HYPHENATED = frozenset({"well", "self", "cross", "third", "half", "long", "short", "high", "low", "real", "e"})
 
 _Rows = list[list[str]]
 
@@ -34,7 +30,8 @@ _Rows = list[list[str]]
 def lay_out(pages: Sequence[Page]) -> list[str]:
     """Each page's Markdown."""
     size = body_size(pages)
-    bodies = without_running_lines(pages, size)
+    unmarked = list(without_watermarks(pages, size))
+    bodies = without_running_lines([page for page, _ in unmarked], size)
     styles = {
         (line.size, line.is_bold)
         for lines in bodies
@@ -46,12 +43,12 @@ def lay_out(pages: Sequence[Page]) -> list[str]:
     levels = {} if has_bookmarks else {style: level for level, style in enumerate(sorted(styles, reverse=True), 1)}
     texts = []
     unfinished: Table | None = None
-    for page, lines in zip(pages, bodies, strict=True):
+    for (page, watermark), lines in zip(unmarked, bodies, strict=True):
         # Only now, or a name that is filled in at the top of every page would go as a running line.
         items = list(_untangle(filled_in(lines, page.fields, size or _USUAL_SIZE)))
         unfinished = carry_header(unfinished, items, page)
-        texts.append(_page(items, page.bookmarks, levels))
-    return _mend_words(texts)
+        texts.append(markdown.join([markdown.paragraph(watermark), _page(items, page.bookmarks, levels)]))
+    return mend_words(texts)
 
 
 def _page(
@@ -60,6 +57,7 @@ def _page(
     unplaced = {_key(title): (level, title) for level, title in bookmarks}
     blocks: list[str] = []
     placed_at = {}
+    columns = column_widths([item for item in content if isinstance(item, Line)])
     for is_text, group in groupby(content, key=lambda item: isinstance(item, Line)):
         items = list(group)
         if not is_text:
@@ -68,11 +66,11 @@ def _page(
         for block in _paragraphs([item for item in items if isinstance(item, Line)]):
             while block and (found := _bookmarked(block, unplaced)):
                 key, start, end = found
-                blocks.append(markdown.paragraph(_unwrap(block[:start])))
+                blocks.append(markdown.paragraph(unwrap(block[:start], columns)))
                 placed_at[key] = len(blocks)
-                blocks.append(markdown.heading(unplaced.pop(key)[0], _unwrap(block[start:end])))
+                blocks.append(markdown.heading(unplaced.pop(key)[0], unwrap(block[start:end], columns)))
                 block = block[end:]
-            text = _unwrap(block)
+            text = unwrap(block, columns)
             level = levels.get((block[0].size, block[0].is_bold)) if block and _is_title(text) else None
             is_heading = level and all(line.is_bold == block[0].is_bold for line in block)
             blocks.append(markdown.heading(level, text) if level and is_heading else markdown.paragraph(text))
@@ -115,7 +113,7 @@ def _untangle(lines: Sequence[Line]) -> Iterator[Line | Table]:
         columns: list[list[Line]] = [[] for _ in lefts]
         for line in run:
             for cell in line.cells:
-                columns[bisect_right(lefts, cell.left) - 1].append(Line([cell], line.y, line.size, line.is_bold))
+                columns[bisect_right(lefts, cell.left) - 1].append(replace(line, cells=[cell]))
         if all(map(_is_prose, columns)):
             yield from (line for column in columns for line in column)
         else:
@@ -158,8 +156,8 @@ def _columns(cells: Iterable[Cell]) -> list[float]:
 
 def _is_prose(column: Sequence[Line]) -> bool:
     """Long lines, of which a fair share carry on the sentence of the line above. A table's cells each start afresh."""
-    widths = [(line.right - line.left) / line.size for line in column]
-    carried_on = sum(line.text[0].islower() or bool(_UNSPACED.match(line.text)) for line in column[1:])
+    widths = [line.width / line.size for line in column]
+    carried_on = sum(line.text[0].islower() or bool(UNSPACED.match(line.text)) for line in column[1:])
     return len(column) > 1 and median(widths) >= max(9, 0.65 * max(widths)) and 3 * carried_on >= len(column) - 1
 
 
@@ -172,7 +170,7 @@ def _rows(lines: Sequence[Line], lefts: Sequence[float]) -> _Rows:
         if column < previous:
             rows.append([""] * len(lefts))
         before = rows[-1][column]
-        rows[-1][column] = before + _space(before, cell.text) + cell.text
+        rows[-1][column] = before + space(before, cell.text) + cell.text
         previous = column
     return rows
 
@@ -193,37 +191,3 @@ def _paragraphs(lines: Sequence[Line]) -> Iterator[list[Line]]:
             block = []
         block.append(line)
     yield block
-
-
-def _unwrap(block: Sequence[Line]) -> str:
-    """Join the lines that only the margin broke, so that a phrase can be found whole."""
-    width = max((line.right - line.left for line in block), default=0)
-    pieces = [line.text for line in block[:1]]
-    for above, line in pairwise(block):
-        is_full = above.right - above.left > 0.8 * width and width > 15 * line.size
-        carries_on = above.text.endswith(BREAK) or ((is_full or line.text[0].islower()) and not _ITEM.match(line.text))
-        pieces += [_space(above.text, line.text) if carries_on else "\n", line.text]
-    return "".join(pieces)
-
-
-def _space(before: str, after: str) -> str:
-    is_glued = not before or before.endswith(BREAK) or (_UNSPACED.match(before[-1]) and _UNSPACED.match(after))
-    return "" if is_glued or (before[-1] in "-—\xad" and before[-2:-1].isalnum()) else " "
-
-
-def _mend_words(texts: Sequence[str]) -> list[str]:
-    """Join a word that a line's end broke. Its hyphen stays where the document or the word's shape shows a compound."""
-    words = {word for text in texts for word in _WORD.findall(text.lower())}
-
-    def mend(found: re.Match[str]) -> str:
-        start, end = found[1], found[2]
-        is_compound = (
-            f"{start}-{end}".lower() in words
-            or "-" in start
-            or start.lower() in _HYPHENATED
-            or not (end[:1].islower() or (start + end).isupper())
-            or end[0].isdigit()
-        )
-        return f"{start}-{end}" if is_compound and (not end or (start + end).lower() not in words) else start + end
-
-    return [_BROKEN_WORD.sub(mend, text) if BREAK in text else text for text in texts]

@@ -1,4 +1,4 @@
-"""The lines of printed pages, and which of them are running headers and footers. Lengths are in points, y upward."""
+"""The lines of printed pages, and which of them are running lines or watermarks. Lengths are in points, y upward."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 # PDFium's stand-in for a hyphen that ends a line in the middle of a word.
 BREAK = "\x02"
@@ -26,6 +27,8 @@ _DIVIDER = re.compile(r"[\t|•·]| [-–—/] ")
 _DIGITS = re.compile(r"\d+")
 # An extract or a second volume starts at a later page, but so does a run of invoices.
 _LATEST_START = 3
+# How many times the body's size a watermark is, at least, when it is diagonal and when it is level.
+_DIAGONAL_MARK, _LEVEL_MARK = 1.1, 3
 _PAGE_NUMBER = re.compile(r"\W*(?:page )?(?:\d{1,4}|[ivx]{1,6})(?: ?(?:/|of) ?\d{1,4})?\W*", re.IGNORECASE)
 
 
@@ -42,6 +45,8 @@ class Line(Struct, frozen=True):
     y: float
     size: float
     is_bold: bool = False
+    is_monospaced: bool = False
+    is_diagonal: bool = False
 
     @property
     def text(self) -> str:
@@ -54,6 +59,10 @@ class Line(Struct, frozen=True):
     @property
     def right(self) -> float:
         return self.cells[-1].right
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
 
 
 class Field(Struct, frozen=True):
@@ -84,6 +93,27 @@ def body_size(pages: Sequence[Page]) -> float:
         for line in page.lines:
             characters[line.size] += len(line.text)
     return max(characters, key=characters.__getitem__, default=0.0)
+
+
+def without_watermarks(pages: Sequence[Page], size: float) -> Iterator[tuple[Page, str]]:
+    """Each page less its watermark, and the mark's words unless the page before had them: "VOID" is worth knowing."""
+    seen = Counter(
+        (line.text, round(line.y))
+        for page in pages
+        for line in page.lines
+        if line.size >= _LEVEL_MARK * size and 0.25 * (page.top - page.bottom) < page.top - line.y
+    )
+
+    def is_mark(line: Line) -> bool:
+        return line.size > _DIAGONAL_MARK * size and (
+            line.is_diagonal or seen[line.text, round(line.y)] > max(len(pages) / 2, 1)
+        )
+
+    before = ""
+    for page in pages:
+        words = " ".join(dict.fromkeys(line.text for line in page.lines if is_mark(line)))
+        yield replace(page, lines=[line for line in page.lines if not is_mark(line)]), "" if words == before else words
+        before = words
 
 
 def without_running_lines(pages: Sequence[Page], size: float) -> list[list[Line]]:

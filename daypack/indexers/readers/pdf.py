@@ -6,7 +6,9 @@ import math
 import re
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import closing
+from itertools import groupby
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
@@ -27,6 +29,11 @@ _SECTION_NUMBER = re.compile(r"\d{1,2}(?:\.\d{1,2})*")
 # The row of dots that leads to a page number in a table of contents.
 _LEADER = re.compile(r"(?: ?\.){6,}")
 _BOLD_FONT = re.compile(rb"bold|black|heavy|cmbx|sfbx|-medi$", re.IGNORECASE)
+_MONOSPACED_FONT = re.compile(
+    rb"courier|mono(?!type)|monl|consol|menlo|monaco|typewriter|code(?:pro|-)|(?:cm|sf)tt", re.I
+)
+# Text that slopes less than this, about 11 degrees, is on a crooked scan.
+_LEAST_SLOPE = 0.2
 # A gap this many times the type size is no space between words.
 _CELL_GAP = 1.0
 # What converters write when the author gave no title.
@@ -95,21 +102,38 @@ def _lines(text_page: pdfium.PdfTextPage) -> list[Line]:
     text = "".join([chr(min(raw.FPDFText_GetUnicode(handle, index), 0x10FFFF)) for index in range(count)])
     letters = bracket_scripts(handle, text)
     lines: list[Line] = []
-    for found in _LINES.finditer(text):
-        if words := [word.span() for word in _WORDS.finditer(text, *found.span())]:
-            line = _line(handle, text, letters, words)
-            above = lines[-1] if lines else None
-            # PDFium also ends a line before or after a superscript.
-            size = max(line.size, above.size) if above else line.size
-            if above and abs(above.y - line.y) < 0.6 * size and -1 < line.left - above.right < line.size:
-                end, start = above.cells[-1], line.cells[0]
-                space = " " * (start.left - end.right > 0.15 * line.size)
-                above.cells[-1:] = [Cell(end.text + space + start.text, end.left, start.right), *line.cells[1:]]
-            else:
-                lines.append(line)
+    for words in _words_by_line(handle, text):
+        line = _line(handle, text, letters, words)
+        above = lines[-1] if lines else None
+        # PDFium also ends a line before or after a superscript.
+        size = max(line.size, above.size) if above else line.size
+        is_beside = above and abs(above.y - line.y) < 0.6 * size and -1 < line.left - above.right < line.size
+        if above and is_beside and above.is_diagonal == line.is_diagonal:
+            end, start = above.cells[-1], line.cells[0]
+            space = " " * (start.left - end.right > 0.15 * line.size)
+            above.cells[-1:] = [Cell(end.text + space + start.text, end.left, start.right), *line.cells[1:]]
+        else:
+            lines.append(line)
     for line in lines if letters != list(text) else ():
         line.cells[:] = [replace(cell, text=scripts.written(cell.text) or cell.text) for cell in line.cells]
     return lines
+
+
+def _words_by_line(handle: object, text: str) -> Iterator[list[tuple[int, int]]]:
+    for found in _LINES.finditer(text):
+        words = [word.span() for word in _WORDS.finditer(text, *found.span())]
+        # PDFium may run a watermark on from the line that was drawn before it.
+        if words and _is_diagonal(handle, words[0][0]) != _is_diagonal(handle, words[-1][0]):
+            yield from (list(run) for _, run in groupby(words, lambda word: _is_diagonal(handle, word[0])))
+        elif words:
+            yield words
+
+
+def _is_diagonal(handle: object, index: int) -> bool:
+    matrix = raw.FS_MATRIX()
+    raw.FPDFText_GetMatrix(handle, index, matrix)
+    across, up = abs(matrix.a), abs(matrix.b)
+    return bool(min(across, up) > _LEAST_SLOPE * max(across, up))
 
 
 def _line(handle: object, text: str, letters: list[str], words: list[tuple[int, int]]) -> Line:
@@ -136,16 +160,18 @@ def _line(handle: object, text: str, letters: list[str], words: list[tuple[int, 
             start, left, right = word_start, math.inf, -math.inf
         left, right, end = min(left, first[0], last[0]), max(right, first[1], last[1]), word_end
     cells.append(Cell(_readable("".join(letters[start:end])), left, right))
-    is_bold = all(_is_bold(handle, index) for index in (sample, words[0][0], words[-1][0]))
+    fonts = {_font(handle, index) for index in (sample, words[0][0], words[-1][0])}
+    is_bold = all(map(_BOLD_FONT.search, fonts))
     if is_bold and len(cells) == 2 and _SECTION_NUMBER.fullmatch(cells[0].text):
         cells = [Cell(f"{cells[0].text} {cells[1].text}", cells[0].left, cells[1].right)]
-    return Line(cells, extent(sample)[2], size, is_bold)
+    is_diagonal = _is_diagonal(handle, sample)
+    return Line(cells, extent(sample)[2], size, is_bold, all(map(_MONOSPACED_FONT.search, fonts)), is_diagonal)
 
 
-def _is_bold(handle: object, index: int) -> bool:
+def _font(handle: object, index: int) -> bytes:
     name = ctypes.create_string_buffer(128)
     raw.FPDFText_GetFontInfo(handle, index, name, len(name), None)
-    return bool(_BOLD_FONT.search(name.value))
+    return name.value
 
 
 def _readable(text: str) -> str:

@@ -1,0 +1,77 @@
+"""Undoes what a printed page's margin did to its text: wrapped lines and broken words."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median
+
+from daypack.indexers.readers.pages import BREAK, Line
+
+# Scripts that put no space between words, so none belongs where a line was wrapped.
+UNSPACED = re.compile("[\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+
+# A line that takes this share of its column's width is full. Less will do before a word in lower case.
+_FULL, _FULL_IN_A_SENTENCE = 0.8, 0.6
+# In type sizes. A narrower block may be a list of short lines, so its own width says little about the margin.
+_NARROW = 15
+_ITEM = re.compile(r"(?:[•◦▪‣●○■*–-]|\(?(?:\d{1,2}|[a-z])[.)]|\[\d+\])\s")
+_FULL_STOP = re.compile(r"\w[.!?](?: |$)")
+_BROKEN_WORD = re.compile(rf"(?<![\w-])([\w-]++){BREAK}(\w*)")
+_WORD = re.compile(r"\w+(?:-\w+)*")
+# Words that take a hyphen in a compound and are seldom a word's first syllable.
+_HYPHENATED = frozenset({"well", "self", "cross", "third", "half", "long", "short", "high", "low", "real", "e"})
+
+
+def column_widths(lines: Sequence[Line]) -> dict[int, float]:
+    """The width of the longest line that starts at each place."""
+    return {round(line.left): line.width for line in sorted(lines, key=lambda line: line.width)}
+
+
+def unwrap(block: Sequence[Line], columns: dict[int, float]) -> str:
+    """Join the lines that only the margin broke, so that a phrase can be found whole."""
+    width = max((line.width for line in block), default=0)
+    may_be_code = any(line.is_monospaced for line in block) and not _is_typewritten(block, width)
+    pieces = [line.text for line in block[:1]]
+    for above, line in pairwise(block):
+        is_wide, text = width > _NARROW * line.size, line.text
+        is_listed = _ITEM.match(text) or (above.text.endswith(":") and text[0].islower())
+        if is_listed or (may_be_code and above.is_monospaced and line.is_monospaced):
+            is_wrapped = False
+        elif text[0].islower():
+            first_word = line.width * len(text.split()[0]) / len(text)
+            is_wrapped = above.width + first_word > _FULL_IN_A_SENTENCE * (
+                width if is_wide else columns[round(above.left)]
+            )
+        else:
+            is_wrapped = is_wide and above.width > _FULL * width
+        pieces += [space(above.text, text) if is_wrapped or above.text.endswith(BREAK) else "\n", text]
+    return "".join(pieces)
+
+
+def _is_typewritten(block: Sequence[Line], width: float) -> bool:
+    """Prose in a monospaced font has sentences and full lines, and code seldom has both."""
+    is_full = len(block) > 1 and median(line.width for line in block[:-1]) > _FULL * width
+    return is_full and all(line.is_monospaced for line in block) and any(_FULL_STOP.search(line.text) for line in block)
+
+
+def space(before: str, after: str) -> str:
+    is_glued = not before or before.endswith(BREAK) or (UNSPACED.match(before[-1]) and UNSPACED.match(after))
+    return "" if is_glued or (before[-1] in "-—\xad" and before[-2:-1].isalnum()) else " "
+
+
+def mend_words(texts: Sequence[str]) -> list[str]:
+    """Join a word that a line's end broke. Its hyphen stays where the document or the word's shape shows a compound."""
+    words = {word for text in texts for word in _WORD.findall(text.lower())}
+
+    def mend(found: re.Match[str]) -> str:
+        start, end = found[1], found[2]
+        is_compound = (
+            f"{start}-{end}".lower() in words
+            or "-" in start
+            or start.lower() in _HYPHENATED
+            or not (end[:1].islower() or (start + end).isupper())
+            or end[0].isdigit()
+        )
+        return f"{start}-{end}" if is_compound and (not end or (start + end).lower() not in words) else start + end
+
+    return [_BROKEN_WORD.sub(mend, text) if BREAK in text else text for text in texts]
