@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from daypack import limits
 from daypack.errors import UnreadableError
-from daypack.indexers.readers import markdown, marks, office
+from daypack.indexers.readers import markdown, marks, office, sheet_tables
 from daypack.indexers.readers.formats import ENCRYPTED
 from daypack.text.documents import Document, Place
 
@@ -46,7 +46,7 @@ def extract(data: bytes) -> Document:
         if not (grid and _format(cells, rows, grid)) and name in numeric:
             bare.append(name)
         _merge(cells, merges)
-        if tables := markdown.join(map(markdown.table, _tables(cells, rows))):
+        if tables := markdown.join(map(markdown.table, sheet_tables.tables(cells, rows))):
             pieces.append((Place(sheet=name), markdown.join([markdown.heading(1, name), tables])))
     note = f"numbers are given without their formats (15% reads 0.15) in {', '.join(map(repr, bare))}" if bare else ""
     return replace(markdown.assemble(pieces), note=note)
@@ -155,23 +155,6 @@ def _filled(grid: _Grid) -> tuple[list[int], list[int]]:
     """The rows and the columns that hold anything."""
     columns = list(map(any, zip_longest(*grid)))
     return list(compress(range(len(grid)), map(any, grid))), list(compress(range(len(columns)), columns))
-
-
-def _tables(rows: _Grid, values: Sequence[Sequence[object]]) -> Iterator[_Grid]:
-    """An empty row ends a table only where a header follows: a row of words alone, under rows that had numbers."""
-    start, last_gap, has_numbers = 0, None, False
-    for index, cells in enumerate(rows):
-        filled = sum(map(bool, cells))
-        if not filled:
-            last_gap = index
-        # A lone cell between the gap and the header is the next table's title.
-        elif filled > 1:
-            is_words = all(isinstance(value, str) for value in values[index])
-            if last_gap is not None and is_words and has_numbers:
-                yield rows[start:last_gap]
-                start, has_numbers = last_gap, False
-            last_gap, has_numbers = None, has_numbers or not is_words
-    yield rows[start:]
 
 
 def _cell(value: object) -> str:
