@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -85,3 +86,60 @@ def test_a_card_keeps_its_header_and_footer_and_the_site_does_not():
     site = "<div><header>Banner</header><h1>Terms</h1>{}</div><div><footer><h3>About</h3></footer></div>".format
     for title in ("Refunds", "<a href=/refunds>Refunds</a>"):
         assert html_to_text(site(card(title))) == "# Terms\n\n## Refunds\n\nDetails\n\nUntil March\n"
+
+
+@pytest.mark.parametrize(
+    ("markup", "reads"),
+    [
+        ("<mn>1</mn><mfrac><mn>1</mn>\n<mn>2</mn></mfrac>", "1 1/2"),
+        ("<semantics><msup><mn>10</mn><mn>6</mn></msup><annotation>10^{6}</annotation></semantics>", "10^6"),
+        ("<mfrac><mrow><mi>a</mi><mo>+</mo><mn>1</mn></mrow><msqrt><mn>2</mn></msqrt></mfrac>", "(a + 1)/(√(2))"),
+        ("<mrow>" * 2000 + "<mn>7</mn>", "7"),
+    ],
+    ids=["mixed number", "power", "nested", "deep"],
+)
+def test_a_formula_keeps_its_value(markup, reads):
+    assert html_to_text(f"<math>{markup}</math>") == f"{reads}\n"
+
+
+@pytest.mark.parametrize(
+    ("cell", "reads"),
+    [
+        ("<td><input type=checkbox checked>", "[x]"),
+        ("<td><input type=radio>", "[ ]"),
+        ('<td><svg aria-label="Yes"><text>drawn</text></svg>', "Yes"),
+        ("<td><svg><title>Yes</title></svg>", "Yes"),
+        ('<td><i aria-label="No"></i><button><svg aria-label="Copy"></svg></button>', "No"),
+        ('<td><span style="text-decoration: line-through">$99</span> $49', "~~$99~~ $49"),
+        ('<td style="text-decoration-line:line-through">$99', "~~$99~~"),
+    ],
+)
+def test_what_is_drawn_is_put_in_words(cell, reads):
+    assert html_to_text(f"<table><tr><th>Plan<th>SSO<tr><td>Pro{cell}</table>").endswith(f"| Pro | {reads} |\n")
+
+
+def test_a_box_is_read_only_beside_words():
+    page = "<input type=checkbox id=menu><ul><li><input type=checkbox checked>Moor<li><input type=checkbox>Pay</ul>"
+    assert html_to_text(page) == "- [x] Moor\n- [ ] Pay\n"
+
+
+@pytest.mark.parametrize(
+    ("opening", "markers"),
+    [
+        ("<ol type=a><li>", ("a", "b")),
+        ("<ol type=I start=4><li>", ("IV", "V")),
+        ('<ol style="list-style-type: lower-roman"><li>', ("i", "ii")),
+        ("<ol><li value=7>", (7, 8)),
+        ("<ol reversed><li>", (2, 1)),
+    ],
+)
+def test_items_keep_their_numbers(opening, markers):
+    assert html_to_text(f"{opening}Moor<li>Pay</ol>") == "{}. Moor\n{}. Pay\n".format(*markers)
+
+
+def test_a_closed_answer_is_read_and_a_closed_menu_is_not():
+    page = (
+        '<button aria-controls="a b c d">Shipping?</button><p id=a hidden>To Norway.<p id=b style="display:none">Free.'
+        "<p id=c hidden><a href=/>Home</a><p id=d role=menu hidden>Sign out<p id=e hidden>Draft"
+    )
+    assert html_to_text(page) == "Shipping?\n\nTo Norway.\n\nFree.\n"

@@ -1,39 +1,18 @@
 """The text of a web page as a person reads it, and the lines of the file that each piece came from."""
 
 import re
-from collections.abc import Callable, Iterator
-from functools import cache, partial
+from collections.abc import Callable
+from functools import partial
 
 import turbohtml
 from turbohtml import Comment, Element, Node, Text
 
 from daypack.indexers.readers import markdown, scripts
+from daypack.indexers.readers.html_drawn import Markers, words_for
+from daypack.indexers.readers.html_unread import left_out
 from daypack.text.documents import Readable
 
-_UNREAD = (
-    "head, script, style, template, noscript, svg, canvas, iframe, object, audio, video, select, nav, rp, rt, "
-    "[hidden]:not([hidden=until-found], [role=tabpanel]), [role=navigation], [role=search], [role=banner], "
-    "[role=contentinfo], a.headerlink, a.hash-link, a[aria-hidden=true], "
-    ":is([style*='display:none'], [style*='display: none']):not([role=tabpanel])"
-)
-# These hold content on some sites, so they go only where they are mostly links.
-_MAYBE_NAVIGATION = "aside, header, " + ", ".join(
-    f"#{name}, .{name}"
-    for name in (
-        "nav",
-        "navbar",
-        "navigation",
-        "menu",
-        "sidebar",
-        "breadcrumb",
-        "breadcrumbs",
-        "toc",
-        "header",
-        "footer",
-    )
-)
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_NOT_A_CARDS_BODY = frozenset({"header", "footer", "script", "style"})
 _LISTS = frozenset({"ul", "ol", "menu"})
 _BLOCKS = frozenset(
     "address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption figure "  # noqa: SIM905
@@ -60,40 +39,13 @@ def read_html(html: str) -> tuple[str, Readable]:
     page = turbohtml.parse(html, source_locations=True)
     named = page.select_one("head > title")
     title = markdown.one_line(markdown.clean(named.text)) if named else ""
-    writer = _Writer(frozenset(_left_out(page)), 1)
+    writer = _Writer(frozenset(left_out(page)), 1)
     lines = writer.write(page)
     if not lines and named and title:
         lines = [(markdown.heading(1, title), named.source_line or 1, named.source_line or 1)]
     end = html.count("\n", 0, len(html) - 1) + 1
     origins = tuple((min(first, last, end), min(max(first, last), end)) for _, first, last in lines)
     return title, Readable(markdown.clean("".join(text + "\n" for text, _, _ in lines)), origins)
-
-
-def _left_out(page: Node) -> Iterator[Element]:
-    yield from (element for element in page.select(_UNREAD) if element.tag not in ("html", "body"))
-    is_card = cache(_is_card)
-    for element in page.select("header, footer"):
-        if element.closest("article, main, section, blockquote, figure") or is_card(element.parent):
-            continue
-        # A site's footer has headings too, over its columns of links.
-        if not element.select_one(", ".join(_HEADINGS) if element.tag == "header" else "h1"):
-            yield element
-    for element in page.select(_MAYBE_NAVIGATION):
-        if element.tag not in ("html", "body", *_HEADINGS) and not element.select_one("h1, main, article"):
-            # A post's or a card's title is often a link to it.
-            is_own = element.tag == "header" and (element.closest("article, section") or is_card(element.parent))
-            links = element.select("a[href]:not(:is(h2, h3, h4) > *, :has(> :is(h2, h3, h4)))" if is_own else "a[href]")
-            linked = sum(len("".join(link.text.split())) for link in links)
-            if 2 * linked > len("".join(element.text.split())):
-                yield element
-
-
-def _is_card(box: Node | None) -> bool:
-    """Whether a header or footer in this element is its own. The site's stand in the body or its wrapper."""
-    if not isinstance(box, Element) or box.tag == "body" or box.select_one("h1, main, article, nav"):
-        return False
-    inside = (child for child in box.children if isinstance(child, Element | Text))
-    return any(child.text.strip() for child in inside if getattr(child, "tag", "") not in _NOT_A_CARDS_BODY)
 
 
 class _Writer:
@@ -107,12 +59,11 @@ class _Writer:
         self.pieces: list[str] = []
         self.marker = ""
         self.span: tuple[int, int] | None = None
-        # For each open list, the next item's number, or None for bullets.
-        self.lists: list[int | None] = []
+        self.lists: list[Markers] = []
         self.in_cell = False
 
     def write(self, root: Node) -> list[tuple[str, int, int]]:
-        steps: list[_Step] = list(reversed(root.children))
+        steps: list[_Step] = self._inside(root)[::-1]
         while steps:
             step = steps.pop()
             if isinstance(step, Element):
@@ -135,8 +86,13 @@ class _Writer:
         if element in self.left_out:
             self.line += element.text.count("\n")
             return [close]
-        if tag == "img":
-            self._add(f" {markdown.one_line(element.attr('alt') or '')} ")
+        if (words := words_for(element)) is not None:
+            self._add(words)
+            self.line += element.text.count("\n")
+            return [close]
+        if tag == "input" and (element.attr("type") or "").lower() in ("checkbox", "radio"):
+            # One that has neither words beside it nor a cell is a switch for the site's menu or theme.
+            (self._add if self.in_cell else self.pieces.append)(" [x] " if "checked" in element.attrs else " [ ] ")
         elif tag == "br":
             self._add(" ") if self.marker.startswith("#") else self._end_line()
         elif tag == "pre" and not self.in_cell:
@@ -148,26 +104,27 @@ class _Writer:
         elif tag in _HEADINGS and not self.in_cell:
             self._end_block(blank=True)
             self.marker = "#" * _HEADINGS[tag] + " "
-            return [*element.children, partial(self._end_item, blank=True), close]
+            return [*self._inside(element), partial(self._end_item, blank=True), close]
         elif tag in _LISTS:
             self._end_block()
-            start = element.attr("start") or ""
-            self.lists.append((int(start[:9]) if start.isdecimal() else 1) if tag == "ol" else None)
-            return [*element.children, self._end_list, close]
+            self.lists.append(Markers(element))
+            return [*self._inside(element), self._end_list, close]
         elif tag == "li":
-            self._start_item()
-            return [*element.children, self._end_item, close]
-        elif tag in ("del", "s", "strike") and element.text.strip():
-            self._add("~~")
-            return [*element.children, partial(self._add, "~~"), close]
+            self._start_item(element)
+            return [*self._inside(element), self._end_item, close]
         elif brackets := _script(element):
             # Not through `_add`, since the brackets are no words.
             self.pieces.append(brackets[0])
-            return [*element.children, lambda: self.pieces.append(brackets[1]), close]
+            return [*self._inside(element), lambda: self.pieces.append(brackets[1]), close]
         elif (tag in _BLOCKS or tag in _HEADINGS) and not self.marker.startswith("#"):
             self._end_block()
-            return [*element.children, self._end_block, close]
-        return [*element.children, close]
+            return [*self._inside(element), self._end_block, close]
+        return [*self._inside(element), close]
+
+    def _inside(self, node: Node) -> list[_Step]:
+        if isinstance(node, Element) and _is_struck(node) and node.text.strip():
+            return [partial(self._add, "~~"), *node.children, partial(self._add, "~~")]
+        return list(node.children)
 
     def _close(self, element: Element) -> None:
         if (location := element.source_location) and location.end_tag:
@@ -192,12 +149,9 @@ class _Writer:
         if (blank or not self.lists) and self.lines and self.lines[-1][0]:
             self.lines.append(("", self.lines[-1][2], self.lines[-1][2]))
 
-    def _start_item(self) -> None:
+    def _start_item(self, item: Element) -> None:
         self._end_line()
-        number = self.lists[-1] if self.lists else None
-        self.marker = "  " * min(len(self.lists) - 1, 8) + ("- " if number is None else f"{number}. ")
-        if number is not None:
-            self.lists[-1] = number + 1
+        self.marker = "  " * min(len(self.lists) - 1, 8) + (self.lists[-1].take(item) if self.lists else "-") + " "
 
     def _end_item(self, blank: bool = False) -> None:
         self._end_block(blank)
@@ -269,6 +223,13 @@ def _script(element: Element) -> tuple[str, str] | None:
     """Word processors and mail programs often write a styled span for a superscript."""
     aligned = _ALIGNED.search(element.attr("style") or "") if element.tag == "span" else None
     return _SCRIPTS.get(aligned[1] if aligned else element.tag)
+
+
+def _is_struck(element: Element) -> bool:
+    if element.tag in ("del", "s", "strike") or "line-through" in (element.attr("style") or ""):
+        return True
+    # A table's rows are not walked, so their cells answer for them.
+    return element.tag == "td" and isinstance(element.parent, Element) and _is_struck(element.parent)
 
 
 def _holds_data(table: Element) -> bool:

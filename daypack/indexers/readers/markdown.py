@@ -64,6 +64,16 @@ def paragraph(text: str) -> str:
     return _OPENS_A_BLOCK.sub(r"\\", scripts.written(text).strip())
 
 
+def ordinal(number: int, family: str) -> str:
+    """People cite a clause as "(b)" or "iv", so the marker keeps its family."""
+    label = str(number)
+    if family.endswith("alpha") and 0 < number <= 26:
+        label = chr(ord("a") + number - 1)
+    elif family.endswith("roman") and 0 < number < 40:
+        label = "x" * (number // 10) + ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")[number % 10]
+    return (label.upper() if family.startswith("upper") else label) + "."
+
+
 def code(text: str, language: str = "") -> str:
     if not text.strip():
         return ""

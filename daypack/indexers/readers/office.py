@@ -51,21 +51,11 @@ def _block(block: anydoc.Block) -> str:
 def _list(listing: anydoc.List) -> str:
     lines = []
     for number, item in enumerate(listing.items, listing.start):
-        marker = "-" if listing.marker == "bullet" else item.marker_label or _ordinal(number, listing.marker)
+        marker = "-" if listing.marker == "bullet" else item.marker_label or markdown.ordinal(number, listing.marker)
         if text := "\n".join(filter(None, map(_block, item.blocks))):
             # Numbered headings are often list items too.
             lines.append(text if text.startswith("#") else f"{marker} " + text.replace("\n", "\n  "))
     return "\n".join(lines)
-
-
-def _ordinal(number: int, family: str) -> str:
-    """People cite a clause as "(b)" or "iv", so the marker keeps its family."""
-    label = str(number)
-    if family.endswith("alpha") and 0 < number <= 26:
-        label = chr(ord("a") + number - 1)
-    elif family.endswith("roman") and 0 < number < 40:
-        label = "x" * (number // 10) + ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")[number % 10]
-    return (label.upper() if family.startswith("upper") else label) + "."
 
 
 def table_cells(table: anydoc.Table) -> list[list[str]]:
