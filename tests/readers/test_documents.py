@@ -240,3 +240,35 @@ def test_a_name_is_not_taken_for_an_address(read_file, written):
         "to": ["hans@example.com"],
         "cc": ["a@example.com", "b@example.com"],
     }
+
+
+@pytest.mark.parametrize(
+    ("field", "reads"),
+    [
+        ('<w:checkBox><w:default w:val="0"/><w:checked/></w:checkBox>', "[x]"),
+        ('<w:checkBox><w:default w:val="1"/></w:checkBox>', "[x]"),
+        ('<w:checkBox><w:default w:val="1"/><w:checked w:val="0"/></w:checkBox>', "[ ]"),
+        ('<w:ddList><w:result w:val="1"/><w:listEntry w:val="Tin"/><w:listEntry w:val="Gold"/></w:ddList>', "Gold"),
+        ('<w:ddList><w:listEntry w:val="Tin"/><w:listEntry w:val="Gold"/></w:ddList>', "Tin"),
+    ],
+)
+def test_a_word_form_keeps_its_answers(read_file, field, reads):
+    runs = (
+        f'<w:fldChar w:fldCharType="begin"><w:ffData>{field}</w:ffData></w:fldChar></w:r>'
+        f"<w:r><w:instrText>{'FORMCHECKBOX' if 'checkBox' in field else 'FORMDROPDOWN'}</w:instrText></w:r>"
+        '<w:r><w:fldChar w:fldCharType="end"/>'
+    )
+    data = samples.edited(samples.docx([("Form", ["@"])]), "word/document.xml", "<w:t>@</w:t>", runs)
+    assert read_file("a.docx", data).text == f"# Form\n\n{reads}\n"
+
+
+def test_mail_names_its_inline_parts_but_not_its_pictures(read_file):
+    mail = samples.message("See below.")
+    mail.add_alternative("BEGIN:VCALENDAR", subtype="calendar")
+    mail.add_attachment("PASSWORD=hunter2", filename="notes.txt", disposition="inline")
+    mail.add_attachment("a,b", subtype="csv", disposition="inline")
+    mail.add_attachment(b"", "image", "png", filename="logo.png", disposition="inline")
+    mail.add_attachment("p {}", subtype="css", disposition="inline", headers=["Content-Location: site.css"])
+    assert read_file("a.eml", mail.as_bytes()).text.endswith(
+        "See below.\n\nAttachment: text/calendar\n\nAttachment: notes.txt\n\nAttachment: text/csv\n"
+    )

@@ -83,25 +83,35 @@ def _header_lines(headers: Mapping[str, str]) -> str:
 def _content(part: EmailMessage, depth: int) -> Iterator[str]:
     if depth > limits.NESTING:
         raise RecursionError
-    name = part.get_filename() or ""
+    name, kind = part.get_filename() or "", part.get_content_type()
     if part.is_multipart():
         children = cast(list[EmailMessage], part.get_payload())
         if part.get_content_subtype() == "alternative":
             # The last alternative is the richest: HTML keeps headings and tables.
-            yield next(filter(None, (markdown.join(_content(child, depth + 1)) for child in reversed(children))), "")
-            return
+            bodies = [child for child in children if _is_body(child)]
+            yield next(filter(None, (markdown.join(_content(child, depth + 1)) for child in reversed(bodies))), "")
+            # An invitation's calendar entry is sent as one more alternative.
+            children = [child for child in children if not _is_body(child)]
         for child in children:
-            if part.get_content_type() == "message/rfc822":
+            if kind == "message/rfc822":
                 yield markdown.join([markdown.heading(2, "Attached message"), _header_lines(_decoded(_headers(child)))])
             yield from _content(child, depth + 1)
     elif extension_of(name) in _DOCUMENTS:
         yield markdown.join([markdown.heading(2, f"Attachment: {name}"), _attachment(part, extension_of(name))])
-    elif name or part.is_attachment():
-        yield f"Attachment: {markdown.one_line(name)}" if part.get_content_disposition() != "inline" else ""
-    elif part.get_content_type() == "text/html":
+    elif not _is_body(part):
+        # A logo, or a saved page's style sheet, is a piece of the body.
+        is_piece = part.get_content_maintype() == "image" or "Content-Location" in part
+        is_shown = part.get_content_disposition() == "inline" or not (name or part.is_attachment())
+        yield "" if is_piece and is_shown else f"Attachment: {markdown.one_line(name or kind)}"
+    elif kind == "text/html":
         yield html_to_text(_text(part))
-    elif part.get_content_type() == "text/plain" or part.get_content_maintype() == "multipart":
+    else:
         yield markdown.paragraph(_text(part))
+
+
+def _is_body(part: EmailMessage) -> bool:
+    is_text = part.get_content_type() in ("text/plain", "text/html") or part.get_content_maintype() == "multipart"
+    return is_text and not (part.get_filename() or part.is_attachment())
 
 
 def _text(part: EmailMessage) -> str:

@@ -1,7 +1,7 @@
 """What anydoc and calamine drop from a text, written into the file as characters before they read it.
 
-That is superscripts and subscripts, and Word's non-breaking hyphens and symbols. Most files have none, and are only
-searched for them.
+That is superscripts and subscripts, and Word's non-breaking hyphens, symbols and form answers. Most files have none,
+and are only searched for them.
 """
 
 import io
@@ -21,7 +21,15 @@ _Styles = Mapping[str, tuple[str, str]]
 _ALIGNMENTS = {"superscript": RAISED, "subscript": LOWERED}
 _WITH_RUNS = re.compile(r"word/(?:document\d*|footnotes|endnotes)\.xml|xl/(?:sharedStrings|worksheets/\w+)\.xml")
 _SCRIPT_SIGNS = (b'superscript"', b'subscript"')
-_RUN_SIGNS = (*_SCRIPT_SIGNS, b":position ", b"noBreakHyphen", b":sym ", b'ascii="Symbol"', b'ascii="Wingdings"')
+_RUN_SIGNS = (
+    *_SCRIPT_SIGNS,
+    b":position ",
+    b"noBreakHyphen",
+    b":sym ",
+    b":ffData",
+    b'ascii="Symbol"',
+    b'ascii="Wingdings"',
+)
 # In half points. Less than this only evens out a line.
 _LEAST_RISE = 4
 _POSITION = re.compile(r"super|sub|-?0*[1-9]")
@@ -126,6 +134,11 @@ def _mark_runs(styles: _Styles, root: Any) -> bool:
         symbol = symbols.drawn(_attribute(mark, "font"), int(code[0], 16) if code else 0)
         mark.text, is_changed = symbol if mark.tag.endswith("sym") else "-", True
         mark.tag = re.sub(r"\w+$", "t", mark.tag)
+    for form in _descendants(root, "ffData"):
+        if answer := _answer(form):
+            text = form.makeelement(re.sub(r"\w+$", "t", form.tag))
+            text.text, is_changed = answer, True
+            form.getparent().addprevious(text)
     scripts = {
         text: brackets
         for setting in _descendants(root, "rStyle", "position", "vertAlign")
@@ -135,6 +148,18 @@ def _mark_runs(styles: _Styles, root: Any) -> bool:
     for text, brackets in scripts.items():
         text.text = bracketed(text.text or "", brackets)
     return is_changed or bool(scripts)
+
+
+def _answer(form: Any) -> str:
+    """That of a legacy check box or drop-down list. A text field's answer is in the document's text already."""
+    settings = {
+        setting.tag.rpartition("}")[2]: _attribute(setting, "val")
+        for setting in _descendants(form, "default", "checked", "result")
+    }
+    if _descendants(form, "checkBox"):
+        return "[ ]" if settings.get("checked", settings.get("default", "0")) in ("0", "false", "off") else "[x]"
+    entries = {str(at): _attribute(entry, "val") for at, entry in enumerate(_descendants(form, "listEntry"))}
+    return entries.get(settings.get("result", settings.get("default", "0")), "")
 
 
 def _script(setting: Any, styles: _Styles) -> tuple[str, str] | None:
