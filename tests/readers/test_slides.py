@@ -61,3 +61,19 @@ def test_a_shape_saved_in_two_forms_is_read_once_with_its_equation(read_file):
     )
     data = samples.edited(with_runs(""), SLIDE, "</p:spTree>", f"{both}</p:spTree>")
     assert read_file("a.pptx", data).text == "# Title\n\nArea is 10^(2)\n"
+
+
+PLACES = {"Plans": (0, 0, 70), "Basic": (0, 10, 30), "Pro": (40, 9, 30), "$10": (0, 20, 30), "$50": (40, 20, 30)}
+
+
+@pytest.mark.parametrize(
+    ("stacked", "reads"),
+    [("$50 $10 Pro Basic Plans", "Plans Basic Pro $10 $50"), ("Pro $50 Basic $10 Plans", "Plans Basic $10 Pro $50")],
+    ids=["built by rows", "built by columns"],
+)
+def test_boxes_are_read_by_their_places(read_file, stacked, reads):
+    deck = Presentation()
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    for text in stacked.split():
+        shapes.add_textbox(*PLACES[text], 12).text = text
+    assert read_file("a.pptx", samples.saved(deck.save)).text.split()[3:] == reads.split()

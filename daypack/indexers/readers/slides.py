@@ -1,7 +1,7 @@
 """PowerPoint decks, slide by slide, with their tables, charts, diagrams and speaker notes."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import pptx
@@ -11,6 +11,7 @@ from pptx.oxml import parse_xml
 from pptx.shapes.group import GroupShape
 
 from daypack.indexers.readers import charts, markdown, scripts
+from daypack.indexers.readers.reading_order import Box, in_reading_order
 from daypack.text.documents import Document, Place
 
 _TITLES = (PP_PLACEHOLDER.TITLE, PP_PLACEHOLDER.CENTER_TITLE, PP_PLACEHOLDER.VERTICAL_TITLE)
@@ -30,13 +31,10 @@ def extract(data: bytes) -> Document:
 
 def _slide(slide: Any, number: int) -> str:
     _choose_alternatives(slide.element)
-    title, blocks = "", []
-    for shape in _ungrouped(slide.shapes):
-        role = shape.placeholder_format.type if shape.is_placeholder else None
-        if role in _TITLES and shape.has_text_frame and not title:
-            title = _line(shape.text_frame)
-        elif role not in _RUNNING:
-            blocks.append(_shape(shape))
+    titles = (shape for shape in slide.shapes if _role(shape) in _TITLES and shape.has_text_frame)
+    title_shape = next((shape for shape in titles if _line(shape.text_frame)), None)
+    title = _line(title_shape.text_frame) if title_shape else ""
+    blocks = [_shapes(shape for shape in slide.shapes if shape != title_shape)]
     for relation in slide.part.rels.values():
         if relation.reltype == RELATIONSHIP_TYPE.DIAGRAM_DATA and not relation.is_external:
             items = map(_words, parse_xml(relation.target_part.blob).iter(f"{_DRAWING}p"))
@@ -56,12 +54,24 @@ def _choose_alternatives(root: Any) -> None:
         alternatives.getparent().remove(alternatives)
 
 
-def _ungrouped(shapes: Iterable[Any]) -> Iterator[Any]:
-    for shape in shapes:
-        yield from _ungrouped(shape.shapes) if isinstance(shape, GroupShape) else [shape]
+def _role(shape: Any) -> Any:
+    return shape.placeholder_format.type if shape.is_placeholder else None
+
+
+def _shapes(shapes: Iterable[Any]) -> str:
+    read = [(text, shape) for shape in shapes if _role(shape) not in _RUNNING and (text := _shape(shape))]
+    # A placeholder's place is inherited, and slow to look up.
+    if len(read) == 1:
+        return read[0][0]
+    boxes = [
+        Box(text, ((shape.top or 0, shape.height or 0), (shape.left or 0, shape.width or 0))) for text, shape in read
+    ]
+    return markdown.join(box.text for box in in_reading_order(boxes))
 
 
 def _shape(shape: Any) -> str:
+    if isinstance(shape, GroupShape):
+        return _shapes(shape.shapes)
     if shape.has_text_frame:
         return _text(shape.text_frame)
     if getattr(shape, "has_table", False):
