@@ -246,7 +246,9 @@ def test_lines_that_no_margin_broke_stay_apart(read_file, font, lines):
 
 @pytest.mark.parametrize(("font", "width"), [("Courier", 60), ("Helvetica", 24)])
 def test_typewritten_and_narrow_prose_is_still_joined(read_file, font, width):
-    assert read_file("a.pdf", pdf(textwrap.wrap(RIGHT, width), initialFontName=font)).text == f"{RIGHT}\n"
+    lines = textwrap.wrap(RIGHT, width)
+    lines[0] += ":"
+    assert read_file("a.pdf", pdf(lines, initialFontName=font)).text == " ".join(lines) + "\n"
 
 
 def marked(words, angle, lines, is_under=True):

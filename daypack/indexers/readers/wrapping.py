@@ -34,14 +34,13 @@ def unwrap(block: Sequence[Line], columns: dict[int, float]) -> str:
     pieces = [line.text for line in block[:1]]
     for above, line in pairwise(block):
         is_wide, text = width > _NARROW * line.size, line.text
-        is_listed = _ITEM.match(text) or (above.text.endswith(":") and text[0].islower())
-        if is_listed or (may_be_code and above.is_monospaced and line.is_monospaced):
+        column = columns[round(above.left)]
+        leads_in = above.text.endswith(":") and above.width < _FULL * column
+        if leads_in or _ITEM.match(text) or (may_be_code and above.is_monospaced and line.is_monospaced):
             is_wrapped = False
         elif text[0].islower():
             first_word = line.width * len(text.split()[0]) / len(text)
-            is_wrapped = above.width + first_word > _FULL_IN_A_SENTENCE * (
-                width if is_wide else columns[round(above.left)]
-            )
+            is_wrapped = above.width + first_word > _FULL_IN_A_SENTENCE * (width if is_wide else column)
         else:
             is_wrapped = is_wide and above.width > _FULL * width
         pieces += [space(above.text, text) if is_wrapped or above.text.endswith(BREAK) else "\n", text]
