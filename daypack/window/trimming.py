@@ -25,7 +25,7 @@ from daypack.text.decoding import without_lone_surrogates
 from daypack.text.sentences import sentence_spans
 from daypack.text.terms import FILLER, terms, words
 from daypack.window.bodies import as_json, plain
-from daypack.window.clues import is_failure
+from daypack.window.clues import exceptions, is_failure
 from daypack.window.escapes import unescaped
 
 Form = Literal["json", "table", "page", "text"]
@@ -216,8 +216,10 @@ def _text(text: str, wanted: set[str], budget: int, fits: Fits) -> str:
     pieces = [piece for line in text.splitlines(keepends=True) for piece in _pieces(line)]
     relevance = _relevance(pieces, wanted)
     best = max(relevance, default=0) or 1
+    starts, raised = [0, *itertools.accumulate(map(len, pieces))], exceptions(text)
+    failing = [index for index, piece in enumerate(pieces) if starts[index] in raised or is_failure(piece)]
     # Errors that differ only in their numbers are one error, and its repeats must not crowd out the others.
-    errors = {re.sub(r"\d+", "", piece): index for index, piece in reversed([*enumerate(pieces)]) if is_failure(piece)}
+    errors = {re.sub(r"\d+", "", pieces[index]): index for index in reversed(failing)}
     worth = [score / best for score in relevance]
     for index in errors.values():
         worth[index] += 0.9
@@ -229,7 +231,6 @@ def _text(text: str, wanted: set[str], budget: int, fits: Fits) -> str:
         return -max(worth[index], nearby), min(index, 2 * (len(pieces) - index) - 1)
 
     order = sorted(range(len(pieces)), key=priority)
-    starts = [0, *itertools.accumulate(map(len, pieces))]
 
     def render(amount: int) -> str:
         parts = []

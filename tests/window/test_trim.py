@@ -9,10 +9,11 @@ import numpy
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from window.conversations import Summariser, conversation, grown, opening, turn
 
 from daypack.errors import InputError
 from daypack.models.tokens import load_counter
-from daypack.window import trim
+from daypack.window import Window, trim
 
 ORDERS = [{"id": n, "customer": "Okonkwo" if n == 731 else "Smith", "note": "late " * 40} for n in range(900)]
 LOG = [f"2027-01-04 10:00:{n % 60:02},123 INFO worker {n} is fine" for n in range(3_000)]
@@ -137,3 +138,51 @@ def test_a_log_with_a_comma_in_each_line_is_no_table():
     lines = ["INFO started, fine"] * 900
     lines[500:502] = ["  File a.py", "ValueError: bad"]
     assert "File a.py\nValueError: bad" in trim("\n".join(lines), 100).text
+
+
+FRAMES = 'Traceback (most recent call last):\n  File "a.py", line 3, in <module>\n    run()\n'
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        f"{FRAMES}subprocess.TimeoutExpired: Command '['sleep', '1']' timed out after 0.01 seconds",
+        f"{FRAMES}shop.OutOfStock: no more",
+        "requests.exceptions.ReadTimeout: timed out",
+        "AssertionError",
+        "java.lang.NullPointerException",
+        "Caused by: java.net.SocketTimeoutException",
+        'Exception in thread "main" java.lang.StackOverflowError',
+        "thread 'main' panicked at src/main.rs:2:5:",
+        "npm error code ERESOLVE",
+        "make[1]: *** [Makefile:3: all] Error 2",
+        "a.c:(.text+0x1): undefined reference to `bar'",
+        "E       assert 3 == 4",
+        "  ✕ adds numbers (3 ms)",
+        "E0104 10:00:00.1 1 reflector.go:1] no route",
+        '{"level":50,"msg":"db down"}',
+    ],
+)
+def test_a_common_error_survives_trimming_and_compaction(error):
+    log, last = "\n".join([*LOG[:400], error, *LOG[400:800]]), error.split("\n")[-1].strip()
+    assert last in trim(log, 300).text
+    assert added_back(log)[0] == last
+
+
+def added_back(result):
+    start = opening("chat")
+    request = conversation("chat", 4, 0, start=grown("chat", start, turn("chat", start, 0, [result])))
+    return Window(summariser=Summariser()).apply("compact", request).report.added_back
+
+
+def test_source_code_that_mentions_errors_reports_none():
+    source = """import java.io.IOException;
+    except ReadTimeout: pass
+        raise AssertionError
+        ValueError
+    ReadTimeout: config.ReadTimeout,
+    ConnectTimeout: 30
+    class QuotaExceeded: pass
+    assert total == 4
+    the thread panicked at some point"""
+    assert added_back(source) == []
