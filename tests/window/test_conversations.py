@@ -462,3 +462,26 @@ def test_a_request_with_no_room_for_a_summary_is_fitted_without_one():
     fitted = Window(summariser=summariser, **policy).apply("fit", request)
     assert fitted.request == Window(**policy).fit(request)
     assert "no room for a summary" in fitted.report.notes[0] and not summariser.prompts
+
+
+KEY_LINES = ["-----BEGIN PRIVATE KEY-----", *["c2Vj/mV0" * 8] * 3, "c2VjdGFpbA==", "-----END PRIVATE KEY-----"]
+KEYS = {
+    "plain": "\n".join(KEY_LINES),
+    "numbered": "\n".join(f"{number:>6}\t{line}" for number, line in enumerate(KEY_LINES)),
+    "in JSON": json.dumps({"key": "\n".join(KEY_LINES)}).replace("/", "\\/"),
+    "cut short": "\n".join(KEY_LINES[:-1]),
+    "between a mention and a hash": "\n".join([KEY_LINES[0], "opens a key:", *KEY_LINES, "ab12" * 16]),
+}
+
+
+@pytest.mark.parametrize("key", KEYS.values(), ids=KEYS)
+def test_a_private_key_is_left_out_of_the_archive_and_the_rest_can_be_read(key, tmp_path):
+    start = opening("chat")
+    planted = turn("chat", start, 1, [f"quince\n{key}\nmedlar\n{filler(100)}"])
+    request = conversation("chat", 5, 0, start=grown("chat", start, planted))
+    Window(summariser=Summariser(), archive=tmp_path).compact(request)
+    Window(trigger=0, archive=tmp_path).clear(request)
+    with Corpus.open(tmp_path) as archive:
+        texts = [archive.read(hit.path).text for hit in archive.search("quince", effort="fast").hits]
+    assert len(texts) == 2
+    assert all("private key removed" in text and "medlar" in text and "c2Vj" not in text for text in texts)
