@@ -182,9 +182,10 @@ class Memory:
         refusal = RefusedError(f"{decoded!r} is not a path inside {ROOT}; use one such as {ROOT}/notes.md")
         while (again := unquote(decoded)) != decoded:
             decoded = again
-        escapes = ".." in decoded.split("/") or _UNSAFE.search(decoded)
-        if escapes or not f"{path}/".startswith(f"{ROOT}/"):
+        if ".." in decoded.split("/") or not f"{path}/".startswith(f"{ROOT}/"):
             raise refusal
+        if unsafe := _UNSAFE.search(decoded):
+            raise RefusedError(f"{path!r} has {unsafe[0]!r}, which a note's path may not; write - in its place")
         found = self.folder / path.removeprefix(ROOT).lstrip("/")
         if not Path(os.path.realpath(found)).is_relative_to(os.path.realpath(self.folder)):
             raise refusal

@@ -123,3 +123,8 @@ def test_a_note_that_a_person_saved_on_windows_can_be_edited(memory, encoding):
     (memory.folder / "plans/a.md").write_bytes("Größe\r\ntwo\r\nthree\r\n".encode(encoding))
     memory.str_replace(NOTE, "two\nthree", "2")
     assert (memory.folder / "plans/a.md").read_bytes() == "Größe\n2\n".encode()
+
+
+def test_a_refused_character_is_named(memory):
+    with pytest.raises(RefusedError, match="has ':'"):
+        memory.create("/memories/2027-01-04T10:30.md", "x")
