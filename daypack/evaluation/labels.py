@@ -1,6 +1,8 @@
 """Labels checked against the corpus, so that a wrong label is not taken for a retrieval failure."""
 
+import shlex
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, structs
@@ -49,6 +51,16 @@ def check_labels(corpus: "Corpus", questions: Sequence[Question]) -> tuple[list[
             "mend the labels, or give -C the folder that their paths start from"
         )
     return checked, bad
+
+
+def check_not_indexed(corpus: "Corpus", questions: Path) -> None:
+    """The file of questions matches every query and holds every excerpt. In a clone of its repository too."""
+    for path in corpus.source.listing().stamps:
+        if path.rpartition("/")[2] == questions.name and corpus.source.raw(path).data == questions.read_bytes():
+            raise InputError(
+                f"the corpus holds the questions, so they would be scored as answers; "
+                f"move {path} out of it, list it in .daypackignore, or add --exclude {shlex.quote(path)}"
+            )
 
 
 def _checked(corpus: "Corpus", item: Item) -> tuple[Item, str]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from daypack.errors import InputError
 from daypack.evaluation.intervals import Difference, paired_difference
-from daypack.evaluation.labels import BadLabel, check_labels
+from daypack.evaluation.labels import BadLabel, check_labels, check_not_indexed
 from daypack.evaluation.questions import Question
 from daypack.evaluation.scoring import Plan, Run, score_questions, scores_of
 from daypack.evaluation.variants import Variant
@@ -50,10 +51,14 @@ def evaluate(
     plan: Plan | None = None,
     *,
     floors: Mapping[str, float] | None = None,
+    questions_file: Path | None = None,
     complete: bool = True,
     progress: Callable[[str, int, int], None] = lambda stage, done, total: None,
 ) -> Report:
-    """`open_corpus` is `Corpus.open` with its source filled in. `complete` writes every vector before scoring."""
+    """`open_corpus` is `Corpus.open` with its source filled in. `complete` writes every vector before scoring.
+
+    A corpus that holds `questions_file` is refused.
+    """
     variants, plan, floors = variants or {"default": Variant()}, plan or Plan(), floors or {}
     labelled = [question for question in questions if question.relevant]
     if not labelled:
@@ -66,6 +71,8 @@ def evaluate(
     with ExitStack() as stack:
         # Opening is cheap, and shows a misspelt setting before any long work.
         corpora = [stack.enter_context(open_corpus(**variant.corpus_options())) for variant in variants.values()]
+        if questions_file:
+            check_not_indexed(corpora[0], questions_file)
         labelled, bad_labels = check_labels(corpora[0], labelled)
         for corpus, (name, variant) in zip(corpora, variants.items(), strict=True):
             corpus.index(vectors=complete and variant.effort != "fast")

@@ -174,3 +174,15 @@ def test_the_plot_rises_with_recall_and_names_stay_text():
     corners = picture.findall("{*}polyline")[-1].get("points").split()
     (left, low), (right, high) = (map(float, corner.split(",")) for corner in corners)
     assert left < right and high < low
+
+
+@pytest.mark.parametrize("scores", [(0.9, 0.1), (0.1, 0.9)])
+def test_of_two_floors_for_one_measure_the_higher_stands(evaluate, scores):
+    assert evaluate([TEA, WRONG], *(f"--fail-under=recall@10={score}" for score in scores))[0] == 1
+
+
+def test_questions_inside_the_corpus_are_refused_with_a_remedy_that_works(make_folder, capsys):
+    folder = make_folder({**FILES, "labels/q.jsonl": lines([TEA]), "other/q.jsonl": "{}"})
+    command = ["eval", str(folder / "labels/q.jsonl"), "-C", str(folder), "--effort", "fast"]
+    assert main(command) == 2 and "--exclude labels/q.jsonl" in capsys.readouterr().err
+    assert main([*command, "--exclude", "labels/q.jsonl"]) == 0

@@ -58,7 +58,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     is_beir = args.questions.is_dir()
     plan = Plan(cutoffs=args.k, budgets=args.budgets, by=args.by or ("files" if is_beir else "hits"))
-    variants, floors = _variants(args), dict(map(_floor, args.fail_under))
+    # Sorted, so that of two floors for one measure the higher stands.
+    variants, floors = _variants(args), dict(sorted(map(_floor, args.fail_under)))
     questions = load_beir_questions(args.questions, args.split) if is_beir else load_questions(args.questions)
     questions = _sample(questions, args.limit)
     if args.plot:
@@ -68,7 +69,16 @@ def run(args: argparse.Namespace) -> int:
         source = convert_beir_corpus(args.questions, Settings.load().home)
 
     opener = partial(open_corpus, args, source=source)
-    report = evaluate(opener, questions, variants, plan, floors=floors, complete=not args.as_is, progress=Progress())
+    report = evaluate(
+        opener,
+        questions,
+        variants,
+        plan,
+        floors=floors,
+        questions_file=None if is_beir else args.questions,
+        complete=not args.as_is,
+        progress=Progress(),
+    )
     if args.json:
         streams.write_json(report)
     else:
