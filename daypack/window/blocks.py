@@ -6,16 +6,13 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from daypack.window.bodies import Route, as_json, unmarked
+from daypack.window.media import is_media, media_tokens, references
 
 Role = Literal["system", "user", "assistant"]
-Kind = Literal["tool", "text", "document", "call", "result", "thinking", "media", "compaction", "other"]
+Kind = Literal["tool", "setting", "text", "document", "call", "result", "thinking", "media", "compaction", "other"]
 
 # How a placeholder opens.
 CLEARED = "[Cleared: "
-# About what the providers charge for a full-size image, or for one page of a PDF.
-MEDIA_TOKENS = 1_600
-# Base64 characters in a page of an ordinary PDF.
-_PAGE_CHARS = 80_000
 # Base64 characters for each token of encrypted text.
 _SEALED_CHARS = 6
 _BASE64 = re.compile(r"(?<![\w+/=-])[\w+/=-]{200,}", re.ASCII)
@@ -32,6 +29,10 @@ class Block(Struct, kw_only=True):
     # What is sent but cannot be read (media, signatures), and a guess at its tokens.
     opaque: str = ""
     opaque_tokens: int = 0
+    # The part of that guess which is for media.
+    media_tokens: int = 0
+    # The titles, ids and URLs of its attachments. They are in `text` too.
+    references: tuple[str, ...] = ()
     # A tool's name. A result takes its call's.
     name: str = ""
     # What pairs a call with its result.
@@ -67,18 +68,27 @@ def text_block(role: Role, route: Route, node: Any, text: str) -> Block:
     return Block(kind=kind, role=role, route=route, node=node, text=text)
 
 
+def label_block(role: Role, route: Route, node: Any) -> Block:
+    """The words that come with an attachment."""
+    names = references(node)
+    context = node.get("context") if isinstance(node, dict) else None
+    text = "\n".join([*names, context] if context else names)
+    return Block(kind="media", role=role, route=route, node=node, text=text, references=names)
+
+
 def media_block(role: Role, route: Route, node: Any) -> Block:
-    opaque = as_json(unmarked(node))
-    pages = len(opaque) // _PAGE_CHARS if "application/pdf" in opaque else 0
-    tokens = MEDIA_TOKENS * max(1, pages)
-    return Block(kind="media", role=role, route=route, node=node, opaque=opaque, opaque_tokens=tokens)
+    block = label_block(role, route, node)
+    block.opaque = as_json(unmarked(node))
+    block.opaque_tokens = block.media_tokens = media_tokens(block.opaque)
+    return block
 
 
 def sealed_block(kind: Kind, role: Role, route: Route, node: Any, **fields: Any) -> Block:
-    """A block that is only ever passed on: its JSON is counted, with base64 runs taken for images or encrypted text."""
+    """A block that is only ever passed on: its JSON is counted, with base64 runs taken for media or encrypted text."""
     whole = as_json(unmarked(node))
     runs = _BASE64.findall(whole)
-    tokens = sum(MEDIA_TOKENS if run.startswith(("iVBOR", "/9j/")) else len(run) // _SEALED_CHARS for run in runs)
+    media = sum(media_tokens(run) for run in runs if is_media(run))
+    encrypted = sum(len(run) // _SEALED_CHARS for run in runs if not is_media(run))
     text, opaque = _BASE64.sub("", whole), "".join(runs)
     return Block(
         kind=kind,
@@ -87,7 +97,8 @@ def sealed_block(kind: Kind, role: Role, route: Route, node: Any, **fields: Any)
         node=node,
         text=text,
         opaque=opaque,
-        opaque_tokens=tokens,
+        opaque_tokens=media + encrypted,
+        media_tokens=media,
         fixed=True,
         **fields,
     )
@@ -118,5 +129,7 @@ def merged_block(kind: Kind, role: Role, route: Route, node: Any, parts: list[Bl
         text="\n".join(part.text for part in parts if part.text),
         opaque="".join(part.opaque for part in parts),
         opaque_tokens=sum(part.opaque_tokens for part in parts),
+        media_tokens=sum(part.media_tokens for part in parts),
+        references=tuple(name for part in parts for name in part.references),
         **fields,
     )

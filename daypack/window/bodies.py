@@ -14,6 +14,8 @@ Json = dict[str, Any]
 Route = tuple[str | int, ...]
 
 MARKS = ("cache_control", "prompt_cache_breakpoint")
+# The types by which the SDKs say that an argument is not given.
+_NOT_GIVEN = ("Omit", "NotGiven")
 
 
 def plain(value: Any, depth: int = 0) -> Any:
@@ -25,7 +27,10 @@ def plain(value: Any, depth: int = 0) -> Any:
     if depth > limits.NESTING:
         raise LimitError(f"the request is nested more than {limits.NESTING} levels deep; flatten it")
     if isinstance(value, dict | Mapping):
-        copy = {key: plain(item, depth + 1) for key, item in value.items()}
+        copy = {key: plain(item, depth + 1) for key, item in value.items() if type(item).__name__ not in _NOT_GIVEN}
+        # Among headers, `omit` removes one that the SDK would send.
+        if "extra_headers" in copy:
+            copy["extra_headers"] = value["extra_headers"]
         # A dict with attributes carries more than its items: OpenAI's tools hold the class to parse arguments into.
         return value if getattr(value, "__dict__", None) and isinstance(value, dict) and copy == value else copy
     if isinstance(value, list | tuple | deque | ValuesView | Iterator) and not hasattr(value, "read"):
@@ -74,7 +79,9 @@ def unmarked(node: Any) -> Any:
 
 
 def _as_data(value: Any) -> Any:
-    """What JSON has no form for: NumPy's values, a data frame, a database row, and otherwise its text."""
+    """What JSON has no form for: NumPy's values, a data frame, a database row, a Pydantic class; else its text."""
+    if isinstance(value, type) and hasattr(value, "model_json_schema"):
+        return value.model_json_schema()
     if not isinstance(value, type):
         for method in ("to_dict", "tolist"):
             if hasattr(value, method):

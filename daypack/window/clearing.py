@@ -10,12 +10,22 @@ from daypack.window.clues import failures
 from daypack.window.view import View, total
 
 _ERROR = re.compile(r"; error: (.*?)(?:; read or search \S+)?\]$")
+_ATTACHED = re.compile(r"; attached: (.*?)(?:; error: |(?:; read or search \S+)?\]$)")
 _ARGUMENT_CHARS = 60
+# The archive has those that are past these bounds.
+_REFERENCES, _REFERENCE_CHARS = 6, 300
 _ERROR_CHARS = 160
 
 
 def error_in(placeholder: str) -> list[str]:
     return _ERROR.findall(placeholder)
+
+
+def attached(block: Block) -> list[str]:
+    """The references that are short enough to carry, of a block or of the result that a placeholder stands for."""
+    if is_placeholder(block):
+        return [name for names in _ATTACHED.findall(block.text) for name in names.split(", ")]
+    return [" ".join(name.split()) for name in dict.fromkeys(block.references) if len(name) <= _REFERENCE_CHARS]
 
 
 def archived_form(result: Block) -> str:
@@ -27,6 +37,8 @@ def placeholder(result: Block, archive: Archive | None) -> str:
     arguments = " ".join(result.call.text[: _ARGUMENT_CHARS + 1].split()) if result.call else ""
     arguments = arguments[:_ARGUMENT_CHARS] + "…" * (len(arguments) > _ARGUMENT_CHARS)
     parts = [f"{result.name or 'tool'} {arguments}, {len(result.text):,} chars" + " and media" * bool(result.opaque)]
+    if names := attached(result):
+        parts.append(f"attached: {', '.join(names[:_REFERENCES])}")
     parts += [f"error: {line[:_ERROR_CHARS]}" for line in failures(result.text, result.error)[:1]]
     if archive and result.text:
         parts.append(f"read or search {archive.path('cleared', archived_form(result))}")

@@ -67,16 +67,19 @@ def plan(view: View, turns: int, tail_tokens: int) -> Plan:
 
 
 def _kept(view: View, blocks: list[Block], places: list[int]) -> list[int]:
-    """Turns that loaded a tool, the user's latest message, and instructions given on the way."""
+    """Turns that loaded a tool, the user's latest words, and instructions given on the way."""
     loading = {name: block.message for block in blocks for name in block.loads}
     answers = {block.message for block in blocks if block.kind == "result"}
-    said = [
-        block.message for block in blocks if block.role == "user" and block.kind != "result" and not is_record(block)
-    ]
-    users = [message for message in said if message not in answers]
+    said = [b.message for b in blocks if b.role == "user" and b.kind in ("text", "document") and not is_record(b)]
+    # In Chat a tool's screenshot comes as a user message, so words beside media may be only its caption.
+    showing = {block.message for block in blocks if block.kind == "media"}
+    latest, users = set[int](), set[int]()
+    for messages in (said, [message for message in said if message not in showing]):
+        latest.update(messages[-1:])
+        users.update([message for message in messages if message not in answers][-1:])
     turns = set[int]()
     # Words that came beside a tool's result can stay only with the call.
-    for message in (*loading.values(), *answers.intersection(said[-1:])):
+    for message in (*loading.values(), *(answers & latest)):
         if after := bisect.bisect_right(places, message):
             turns.update(range(places[after - 1], places[after]))
     instructions = {
@@ -84,7 +87,7 @@ def _kept(view: View, blocks: list[Block], places: list[int]) -> list[int]:
         for block in blocks
         if block.role == "system" and view.messages[block.message].get("clear_at") != "next_user_message"
     }
-    return sorted(turns.union(users[-1:])) + sorted(set(instructions.values()) - turns)
+    return sorted(turns | users) + sorted(set(instructions.values()) - turns)
 
 
 def editable_results(view: View) -> list[Block]:

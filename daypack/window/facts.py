@@ -21,8 +21,10 @@ _SNAPSHOT = re.compile(r"(?:[-@]20\d\d-?\d\d-?\d\d|-latest|-v\d:\d).*")
 class Facts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The defaults are the careful values that an unknown model gets."""
 
-    # Input and output together.
+    # Input and output together, unless `output_apart`.
     window: Annotated[int, Meta(ge=1)] = 128_000
+    # Output has room of its own, beside the window. It holds only for the window of the same row.
+    output_apart: bool = False
     # A shorter prefix is not cached, and the provider does not say so.
     cache_minimum: int = 4_096
     # Anthropic: a change to anything before a thinking block invalidates it.
@@ -41,7 +43,7 @@ def model_facts(model: str) -> Facts:
     for path in filter(None, (str(Path(__file__).with_name("models.toml")), os.environ.get("DAYPACK_MODEL_FACTS"))):
         for patterns, facts in _rows(path):
             if any(fnmatch.filter(names, pattern.lower()) for pattern in patterns):
-                found |= facts
+                found |= ({"output_apart": False} if "window" in facts else {}) | facts
     return Facts(**found | {"known": "window" in found})
 
 

@@ -14,6 +14,16 @@ from daypack.window.view import View
 
 LAYERS = ("tools", "system", "documents", "history", "tool_results", "thinking", "media", "reserved_output")
 _LAYER_OF_KIND = {"tool": "tools", "document": "documents", "result": "tool_results", "thinking": "thinking"}
+# Where usage records give the tokens read from the cache and written to it: a holder, then the two fields.
+_ANTHROPICS = ("", "cache_read_input_tokens", "cache_creation_input_tokens")
+_CACHE_FIELDS = (
+    ("prompt_tokens_details", "cached_tokens", "cache_write_tokens"),  # Chat
+    ("input_tokens_details", "cached_tokens", "cache_write_tokens"),  # Responses
+    ("input_token_details", "cache_read", "cache_creation"),  # LangChain
+    ("", "prompt_cache_hit_tokens", ""),  # DeepSeek
+    ("", "cached_input_tokens", "cache_write_input_tokens"),  # Codex
+    _ANTHROPICS,
+)
 _LARGEST = 5
 _BAR = 30
 
@@ -47,12 +57,14 @@ class Turn(Struct, frozen=True):
     input_tokens: int
     read: int
     written: int
-    hit_rate: float
+    # None if the record has no cache field that is known here.
+    hit_rate: float | None
 
 
 class CacheUsage(Struct, frozen=True):
     turns: list[Turn]
-    hit_rate: float
+    # Over the turns that have one.
+    hit_rate: float | None
 
 
 def measure(
@@ -61,14 +73,14 @@ def measure(
     view = View.of(request, shape, tokenizer, window)
     layers = dict.fromkeys(LAYERS, 0) | {"reserved_output": view.reserved}
     for block in view.blocks:
-        media = block.opaque_tokens if block.kind == "result" and block.tokens and not block.fixed else 0
+        media = block.media_tokens if block.tokens else 0
         layers[_layer(block)] += block.tokens - media
         layers["media"] += media
     largest = heapq.nlargest(_LARGEST, view.blocks, key=lambda block: block.tokens)
     notes = []
     if not view.facts.known and not window:
         notes.append(f"the model's window is not in the table, so {view.facts.window:,} tokens are assumed")
-    if view.shape.reserved(view.request) is None:
+    if view.reserved and view.shape.reserved(view.request) is None:
         notes.append(f"the request sets no output limit, so {view.reserved:,} tokens are reserved")
     for name in ("previous_response_id", "conversation", "cached_content"):
         if view.shape.setting(view.request, name):
@@ -98,14 +110,15 @@ def cache_usage(records: Iterable[Any]) -> CacheUsage:
     turns = []
     for number, record in enumerate(records, 1):
         try:
-            whole, read, written = _usage(plain(record))
-            turns.append(Turn(whole, read, written, _rate(read, whole)))
+            turns.append(_turn(plain(record)))
         except (KeyError, TypeError, AttributeError, ValueError, OverflowError):
             raise InputError(f"record {number} has no input token count; give each response's usage object") from None
-    return CacheUsage(turns, _rate(sum(turn.read for turn in turns), sum(turn.input_tokens for turn in turns)))
+    known = [turn for turn in turns if turn.hit_rate is not None]
+    rate = _rate(sum(turn.read for turn in known), sum(turn.input_tokens for turn in known))
+    return CacheUsage(turns, rate if known else None)
 
 
-def _usage(record: Any) -> tuple[int, int, int]:
+def _turn(record: Any) -> Turn:
     for holder in ("message", "response", "usage", "usage_metadata"):
         if isinstance(inner := record.get(spelling(record, holder)), dict):
             record = inner
@@ -113,14 +126,19 @@ def _usage(record: Any) -> tuple[int, int, int]:
     def number(name: str, holder: Any = record) -> int:
         return int(holder.get(spelling(holder, name), 0))
 
+    # Gemini leaves out a count of zero.
     if spelling(record, "prompt_token_count"):
-        return number("prompt_token_count"), number("cached_content_token_count"), 0
+        whole, read = number("prompt_token_count"), number("cached_content_token_count")
+        return Turn(whole, read, 0, _rate(read, whole))
     whole = int(record["prompt_tokens" if "prompt_tokens" in record else "input_tokens"])
-    if details := record.get("prompt_tokens_details") or record.get("input_tokens_details"):
-        return whole, number("cached_tokens", details), number("cache_write_tokens", details)
-    # Unlike the others, Anthropic leaves the cached part out of its input count.
-    read, written = number("cache_read_input_tokens"), number("cache_creation_input_tokens")
-    return whole + read + written, read, written
+    for fields in _CACHE_FIELDS:
+        details = (record.get(fields[0]) or {}) if fields[0] else record
+        if any(spelling(details, name) for name in fields[1:]):
+            read, written = (number(name, details) for name in fields[1:])
+            # Unlike the others, Anthropic leaves the cached part out of its input count.
+            whole += read + written if fields is _ANTHROPICS else 0
+            return Turn(whole, read, written, _rate(read, whole))
+    return Turn(whole, 0, 0, None)
 
 
 def _rate(part: int, whole: int) -> float:
@@ -152,5 +170,10 @@ def render_measurement(measured: Measurement) -> str:
 def render_usage(usage: CacheUsage) -> str:
     lines = [f"{'turn':>4}{'input':>11}{'read':>11}{'written':>11}  hit rate"]
     for number, turn in enumerate(usage.turns, 1):
-        lines.append(f"{number:>4}{turn.input_tokens:>11,}{turn.read:>11,}{turn.written:>11,}  {_bar(turn.hit_rate)}")
-    return "\n".join([*lines, f"{usage.hit_rate:.1%} of all input was read from the cache"])
+        rate = "unknown" if turn.hit_rate is None else _bar(turn.hit_rate)
+        lines.append(f"{number:>4}{turn.input_tokens:>11,}{turn.read:>11,}{turn.written:>11,}  {rate}")
+    if usage.hit_rate is not None:
+        lines.append(f"{usage.hit_rate:.1%} of all input was read from the cache")
+    if unknown := sum(turn.hit_rate is None for turn in usage.turns):
+        lines.append(f"Left out, for want of a known cache field: {unknown:,} of {len(usage.turns):,} records")
+    return "\n".join(lines)

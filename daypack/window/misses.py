@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from daypack.errors import InputError
 from daypack.window.blocks import Block, is_placeholder
-from daypack.window.bodies import as_json, spell
+from daypack.window.bodies import MARKS, Json, as_json, spell, unmarked
+from daypack.window.shapes.gemini import camel
 from daypack.window.shapes.shape import Level
 from daypack.window.view import View, total
 
@@ -70,6 +71,9 @@ _VOLATILE: dict[Cause, re.Pattern[str]] = {
     "id": re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]{6,}"),
 }
 _EXCERPT = 40
+# Fields that a block's identity covers, however they are written, and those that only the API reads.
+_COVERED = ("type", "text", "content", "output", "parts", "tool_calls", "function_call", "function_response")
+_NOT_COMPARED = {*_COVERED, "functionCall", "functionResponse", "id", "status", "annotations", "logprobs", *MARKS}
 
 
 class Difference(Struct, frozen=True, kw_only=True):
@@ -99,7 +103,7 @@ def diff(first: Any, second: Any, *, shape: str | None = None, tokenizer: str | 
         for was, now in itertools.zip_longest(_levels(old)[level], _levels(new)[level]):
             if level == "messages" and was is None:
                 break
-            if was is None or now is None or was.identity() != now.identity():
+            if was is None or now is None or was.identity() != now.identity() or _fields(was, old) != _fields(now, new):
                 return _changed(level, was, now, old, new)
     return _difference("none")
 
@@ -112,6 +116,15 @@ def _levels(view: View) -> dict[Level, list[Block]]:
         is_tool = block.kind == "tool" and block.name not in view.shape.system_tools
         levels["tools" if is_tool else "system"].append(block)
     return levels
+
+
+def _fields(block: Block, view: View) -> Json:
+    """The other fields of a block and of its message. One that is unknown here is taken to reach the model."""
+    message = {"role": "user"} | view.messages[block.message] if block.message >= 0 else {}
+    fields = message | block.node if isinstance(block.node, dict) and block.kind != "tool" else message
+    read = {camel(str(key)): unmarked(value) for key, value in fields.items() if value and key not in _NOT_COMPARED}
+    # As it goes on the wire, where bytes and their base64 are one.
+    return msgspec.json.decode(as_json(read), type=Json)
 
 
 def _difference(cause: Cause, **fields: Any) -> Difference:
@@ -135,8 +148,11 @@ def _setting(cause: Cause, name: str, level: Level, old: View, new: View) -> Dif
 
 def _changed(level: Level, was: Block | None, now: Block | None, old: View, new: View) -> Difference:
     texts = [block.text if block else "" for block in (was, now)]
-    if same_text := bool(was and now and texts[0] == texts[1]):
-        texts = [block.identity().replace("\0", " ") for block in (was, now) if block]
+    encoded = False
+    if was and now and was.identity() == now.identity():
+        texts = [as_json(_fields(was, old)), as_json(_fields(now, new))]
+    elif was and now and was.text == now.text:
+        texts, encoded = [block.identity().replace("\0", " ") for block in (was, now)], bool(was.opaque)
     at = len(os.path.commonprefix(texts))  # noqa: RUF071
     before, after = (text[max(0, at - _EXCERPT) : at + _EXCERPT] for text in texts)
     names, new_names = ([block.name for block in _levels(view)["tools"]] for view in (old, new))
@@ -148,13 +164,15 @@ def _changed(level: Level, was: Block | None, now: Block | None, old: View, new:
     elif now and is_placeholder(now):
         cause = "history_cleared"
     # Any run of base64 looks like an id.
-    elif not (same_text and was and was.opaque) and (volatile := _volatile([before, after], min(at, _EXCERPT))):
+    elif not encoded and (volatile := _volatile([before, after], min(at, _EXCERPT))):
         cause = volatile
+    elif any(block and block.kind == "setting" for block in (was, now)):
+        cause = "setting"
     elif level == "messages":
         cause = "last_message" if was and now and was.message == len(old.messages) - 1 else "history_edited"
     else:
         cause = "tools_changed" if level == "tools" else "system_edited"
-    path = spell(next(block for block in (now, was) if block).route)
+    path = spell(max((block for block in (now, was) if block), key=lambda block: block.kind == "setting").route)
     return _difference(cause, path=path, before=before, after=after, **_lost(level, old, was))
 
 

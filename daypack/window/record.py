@@ -10,7 +10,7 @@ from msgspec import Struct
 from daypack.errors import DaypackError, UnavailableError
 from daypack.window.archive import Archive
 from daypack.window.blocks import Block, is_placeholder
-from daypack.window.clearing import error_in
+from daypack.window.clearing import attached, error_in
 from daypack.window.clues import failures, identifiers
 from daypack.window.trimming import shorten
 from daypack.window.view import View
@@ -134,8 +134,9 @@ def _as_entries(value: Any) -> list[str]:
 
 
 def _clues(span: list[Block]) -> list[str]:
-    """What the user and the model wrote and the errors that tools returned, then the rest. In each, newest first."""
+    """What the user and the model wrote and tools' errors, then attachments, then the rest. Each newest first."""
     first: list[str] = []
+    attachments = [name for block in reversed(span) for name in attached(block)]
     rest: list[str] = []
     for block in reversed(span):
         if is_placeholder(block):
@@ -148,11 +149,11 @@ def _clues(span: list[Block]) -> list[str]:
             # An error that a tool only flagged does not look like one, but it was added back as an entry of its own.
             first += failures(entries) + identifiers(entries) + _entries(block.text, "Errors")
             rest += _entries(block.text, "Also in the transcript, word for word")
-        elif block.kind == "call":
+        elif block.kind in ("call", "other"):
             rest += identifiers(block.text)
         elif block.kind in ("text", "document"):
             (first if block.kind == "text" else rest).extend(failures(block.text) + identifiers(block.text))
-    return list(dict.fromkeys(first + rest))
+    return list(dict.fromkeys(first + attachments + rest))
 
 
 def _entries(record: str, title: str) -> list[str]:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from daypack.errors import DaypackError, InputError
 from daypack.models.tokens import TokenCounter, load_counter
-from daypack.window.blocks import Block
+from daypack.window.blocks import Block, sealed_block
 from daypack.window.bodies import Json, as_json, plain, put, spell, unmarked
 from daypack.window.facts import Facts, model_facts
 from daypack.window.shapes import shape_named, shape_of, tool_data, tool_name
@@ -42,12 +42,20 @@ class View:
     """Never changed: each edit gives a new view, which shares what the edit left alone."""
 
     def __init__(
-        self, request: Json, shape: Shape, facts: Facts, counter: TokenCounter, origins: list[Origin] | None = None
+        self,
+        request: Json,
+        shape: Shape,
+        facts: Facts,
+        counter: TokenCounter,
+        origins: list[Origin] | None = None,
+        counts_media: bool = True,
     ) -> None:
+        """Without `counts_media`, the only media counted is that of results which can be cleared."""
+        self.counts_media = counts_media
         self.request, self.shape, self.facts, self.counter = request, shape, facts, counter
         self.messages: list[Json] = request[shape.history]
         self.origins = origins or [Origin(index) for index in range(len(self.messages))]
-        self.stable = [*self._tools(), *shape.system(request)]
+        self.stable = [*self._tools(), *self._settings(), *shape.system(request)]
         self.history: list[Block] = []
         for index, message in enumerate(self.messages):
             place = 0
@@ -59,7 +67,8 @@ class View:
         self._pair()
         self._count()
         self.tokens = total(self.blocks)
-        self.reserved = int(shape.reserved(request) or min(_RESERVED_TOKENS, facts.window // 8))
+        output = int(shape.reserved(request) or min(_RESERVED_TOKENS, facts.window // 8))
+        self.reserved = 0 if facts.output_apart else output
         # The most input that the model takes.
         self.limit = facts.window - self.reserved
 
@@ -78,7 +87,7 @@ class View:
                 raise TypeError(f"`{form.history}` is not a list")
             model = str(body.get("model") or "")[:200]
             facts = model_facts(model)
-            facts = replace(facts, window=window) if window else facts
+            facts = replace(facts, window=window, output_apart=False) if window else facts
             is_claude = form.name == "anthropic" or "claude" in model
             return cls(body, form, facts, load_counter(tokenizer or ("claude" if is_claude else "o200k_base")))
         except DaypackError:
@@ -90,7 +99,12 @@ class View:
 
     def with_request(self, request: Json) -> "View":
         """The same history under other stable layers."""
-        return self if request is self.request else View(request, self.shape, self.facts, self.counter, self.origins)
+        if request is self.request:
+            return self
+        return View(request, self.shape, self.facts, self.counter, self.origins, self.counts_media)
+
+    def with_media_uncounted(self) -> "View":
+        return View(self.request, self.shape, self.facts, self.counter, self.origins, counts_media=False)
 
     def rearranged(self, sources: Sequence[int | str]) -> "View":
         """A history of the messages at these indexes, in which a string is a new message of the user's."""
@@ -157,10 +171,13 @@ class View:
 
     @functools.cached_property
     def stable_digest(self) -> bytes:
-        return hashlib.sha256(as_json([b.identity() for b in self.stable if not b.deferred]).encode()).digest()
+        """Of the tools and the system prompt, which are what thinking is bound to."""
+        bound = [block.identity() for block in self.stable if not block.deferred and block.kind != "setting"]
+        return hashlib.sha256(as_json(bound).encode()).digest()
 
     def _with(self, messages: list[Json], origins: list[Origin]) -> "View":
-        return View({**self.request, self.shape.history: messages}, self.shape, self.facts, self.counter, origins)
+        request = {**self.request, self.shape.history: messages}
+        return View(request, self.shape, self.facts, self.counter, origins, self.counts_media)
 
     def _tools(self) -> Iterator[Block]:
         for route, tools in self.shape.tool_lists(self.request):
@@ -170,6 +187,14 @@ class View:
                 block = Block(kind="tool", role="system", route=(*route, index), node=tool, name=tool_name(tool))
                 block.text = as_json(unmarked(sent := tool_data(tool)))
                 block.deferred = isinstance(sent, Mapping) and bool(sent.get("defer_loading"))
+                yield block
+
+    def _settings(self) -> Iterator[Block]:
+        for name in self.shape.prompt_settings:
+            if value := self.shape.setting(self.request, name):
+                block = sealed_block("setting", "system", (name,), value)
+                # Nothing may be marked or edited here.
+                block.node = None
                 yield block
 
     def _pair(self) -> None:
@@ -193,6 +218,8 @@ class View:
                 raise TypeError(f"{spell(block.route)} has something else where a string belongs")
             if not (0 <= block.message < start or (block.deferred and block.name not in loaded)):
                 block.tokens = self.cost(block, block.text) + block.opaque_tokens
+                if not self.counts_media and (block.fixed or block.kind != "result"):
+                    block.tokens -= block.media_tokens
 
 
 def total(blocks: Iterable[Block]) -> int:

@@ -1,7 +1,7 @@
 """One object for an agent loop: `request = window.fit(request)`."""
 
 import os
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from daypack.errors import InputError, LimitError
 from daypack.tools.tool import parse_arguments
@@ -56,7 +56,8 @@ class Window:
 
     def build(self, shape: ShapeName, **arguments: Any) -> Json:
         """A fitted request from `Layers`. Other arguments (model, max_tokens...) are copied into it."""
-        layers = {name: plain(arguments.pop(name)) for name in Layers.__struct_fields__ if name in arguments}
+        arguments = plain(arguments)
+        layers = {name: arguments.pop(name) for name in Layers.__struct_fields__ if name in arguments}
         layers = {name: layer for name, layer in layers.items() if layer is not None}
         layers["settings"] = layers.get("settings", {}) | arguments
         return self.apply("fit", Layers(shape=shape, **layers)).request
@@ -66,8 +67,16 @@ class Window:
         shape, volatile = policy.shape, False
         if isinstance(request, Layers):
             shape, volatile, request = request.shape, bool(request.retrieved or request.question), request.request()
-        run = _Run(self, policy, View.of(request, shape, self.tokenizer, policy.window))
-        {"fit": run.fit, "clear": run.clear, "compact": run.compact}[action]()
+        view = View.of(request, shape, self.tokenizer, policy.window)
+        try:
+            run = _Run(self, policy, view).do(action)
+        except LimitError:
+            # The tokens of media are a guess, which is no ground for a refusal.
+            if (certain := view.with_media_uncounted()).tokens == view.tokens:
+                raise
+            run = _Run(self, policy, certain).do(action)
+            guess = view.tokens - certain.tokens
+            run.report.notes.append(f"the request may not fit: its media, guessed at {guess:,} tokens, is not counted")
         fitted = run.finish(action == "fit", volatile)
         self.report = fitted.report
         return fitted
@@ -82,6 +91,10 @@ class _Run:
         self.report = Report(tokens_before=given.tokens, limit=given.limit)
         self.key = as_json(policy)
         self.view = self.recalled = self.ledger.recall(given, self.key)
+
+    def do(self, action: str) -> Self:
+        {"fit": self.fit, "clear": self.clear, "compact": self.compact}[action]()
+        return self
 
     def finish(self, lay_out: bool, volatile: bool) -> Fitted:
         self._mend_thinking()
@@ -179,9 +192,10 @@ class _Run:
 
     def _over(self, what: str, tokens: int, remedy: str) -> LimitError:
         view = self.view
+        less = f" (a window of {view.facts.window:,} less {view.reserved:,} for output)" if view.reserved else ""
         return LimitError(
-            f"{what} about {tokens:,} tokens, over the limit of {view.limit:,} (a window of {view.facts.window:,} less "
-            f"{view.reserved:,} for output); {remedy}, or set `window` if the model's is larger"
+            f"{what} about {tokens:,} tokens, over the limit of {view.limit:,}{less}; "
+            f"{remedy}, or set `window` if the model's is larger"
         )
 
 

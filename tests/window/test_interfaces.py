@@ -21,7 +21,7 @@ from daypack.window import Memory, Window, measure
 
 REQUEST = conversation("anthropic", 8, 300, think=True)
 DATED = [opening("chat", f"Today is 2027-01-0{day}.") for day in (4, 5)]
-USAGE = [{"input_tokens": 100}, {"input_tokens": 10, "cache_read_input_tokens": 90}]
+USAGE = [{"input_tokens": 100, "cache_read_input_tokens": 0}, {"input_tokens": 10, "cache_read_input_tokens": 90}]
 TOOLS = [{"name": name, "description": f"Does {name}.", "input_schema": SCHEMA} for name in ("refund", "ship")]
 SKILL = {"forms/SKILL.md": "---\nname: forms\ndescription: Fill in forms\n---\nSteps"}
 CREATE = {"command": "create", "path": "/memories/a.md", "file_text": "teal"}

@@ -3,6 +3,7 @@
 import copy
 import json
 
+import pydantic
 import pytest
 from window.conversations import SCHEMA, SHAPES, conversation, filler, grown, opening, turn, user
 from window.rules import CHECKS
@@ -10,6 +11,7 @@ from window.rules import CHECKS
 from daypack import pack
 from daypack.errors import InputError, LimitError
 from daypack.window import Window, cache_usage, diff, gemini_cache, measure, model_facts, with_gemini_cache
+from daypack.window.measuring import render_usage
 
 every_shape = pytest.mark.parametrize("shape", SHAPES)
 CORPUS = f'<source path="a.md">\n{filler(6_000)}\n</source>'
@@ -34,7 +36,8 @@ def test_tokens_fall_into_their_layers(shape):
         500 < layers["system"] < 560 and 6_000 < layers["documents"] < 6_100 and 3_000 < layers["tool_results"] < 3_200
     )
     assert layers["tools"] and layers["history"] and (layers["thinking"] or shape == "chat")
-    assert layers["reserved_output"] == 200 and sum(layers.values()) + measured.room == measured.window
+    assert layers["reserved_output"] == (0 if shape in ("chat", "responses") else 200)
+    assert sum(layers.values()) + measured.room == measured.window
     assert [(item.layer, item.label) for item in measured.largest[:2]][1] == ("tool_results", "read")
 
 
@@ -96,7 +99,7 @@ def test_each_providers_usage_gives_the_same_hit_rate():
             {"prompt_tokens": 1000, "prompt_tokens_details": {"cached_tokens": 800}},
             {"usage": {"input_tokens": 1000, "input_tokens_details": {"cached_tokens": 800, "cache_write_tokens": 9}}},
             {"usageMetadata": {"promptTokenCount": 1000, "cachedContentTokenCount": 800}},
-            {"input_tokens": 4000, "cache_read_input_tokens": None},
+            {"input_tokens": 4000, "cache_read_input_tokens": 0, "cache_creation_input_tokens": None},
         ]
     )
     assert [turn.hit_rate for turn in usage.turns] == [0.8, 0.8, 0.8, 0.8, 0] and usage.hit_rate == 0.4
@@ -292,3 +295,79 @@ def test_web_search_leaves_the_cached_tools():
     searching = request | {"tools": [*request["tools"], {"type": "web_search_20250305", "name": "web_search"}]}
     missed = diff(request, searching)
     assert (missed.cause, missed.path, missed.levels) == ("setting", "web_search", ["system", "messages"])
+
+
+def test_output_is_not_taken_from_a_window_that_already_leaves_it_out():
+    request = opening("responses", model="gpt-5") | {"max_output_tokens": 128_000}
+    assert Window().apply("fit", request).report.limit == 272_000
+    assert Window(window=400_000).apply("fit", request).report.limit == 272_000
+    assert Window().apply("fit", opening("chat", model="gpt-5-chat-latest")).report.limit == 127_800
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"prompt_tokens": 1000, "prompt_cache_hit_tokens": 900, "prompt_tokens_details": {"audio_tokens": 0}},
+        {"usage": {"input_tokens": 1000, "cached_input_tokens": 900}},
+        {"usage_metadata": {"input_tokens": 1000, "input_token_details": {"cache_read": 900}}},
+    ],
+)
+def test_other_names_for_cached_tokens_are_read_and_an_unknown_one_is_not_a_miss(record):
+    unknown = {"input_tokens": 1000, "reused": 900}
+    usage = cache_usage([record, unknown])
+    assert [turn.hit_rate for turn in usage.turns] == [0.9, None] and usage.hit_rate == 0.9
+    assert "1 of 2 records" in render_usage(usage) and "%" not in render_usage(cache_usage([unknown]))
+
+
+def document(text, field, source="text"):
+    return {
+        "messages": [user("anthropic", [{"type": "document", "source": {"type": source, "data": "A"}, field: text}])]
+    }
+
+
+def described(text):
+    return {"type": "object", "description": text}
+
+
+def typed(text):
+    return type("Answer", (pydantic.BaseModel,), {"__doc__": text})
+
+
+# The shape, and the part of a request that has a given text in one field that the model reads.
+COUNTED = {
+    "title": ("anthropic", lambda text: document(text, "title")),
+    "context": ("anthropic", lambda text: document(text, "context")),
+    "a PDF's context": ("anthropic", lambda text: document(text, "context", "base64")),
+    "output_config": ("anthropic", lambda text: {"output_config": {"format": {"schema": described(text)}}}),
+    "response_format": ("chat", lambda text: {"response_format": {"json_schema": {"schema": described(text)}}}),
+    "functions": ("chat", lambda text: {"functions": [{"name": "f", "parameters": described(text)}]}),
+    "refusal": ("chat", lambda text: {"messages": [{"role": "assistant", "refusal": text}]}),
+    "text.format": ("responses", lambda text: {"text": {"format": {"schema": described(text)}}}),
+    "text_format": ("responses", lambda text: {"text_format": typed(text)}),
+    "prompt": ("responses", lambda text: {"prompt": {"id": "p", "variables": {"city": text}}}),
+    "response_schema": ("gemini", lambda text: {"config": {"response_schema": described(text)}}),
+}
+COMPARED = COUNTED | {
+    "name": ("chat", lambda text: {"messages": [user("chat", "Hi") | {"name": text}]}),
+    "role": ("chat", lambda text: {"messages": [{"role": text, "content": "Hi"}]}),
+    "phase": ("responses", lambda text: {"input": [{"role": "assistant", "content": "Hi", "phase": text}]}),
+    "mcp_servers": ("anthropic", lambda text: {"mcp_servers": [{"name": text}]}),
+}
+
+
+@pytest.mark.parametrize(("shape", "part"), COUNTED.values(), ids=COUNTED)
+def test_a_field_that_the_model_reads_is_counted(shape, part):
+    short, long = (measure(Window().fit(opening(shape) | part(text))).tokens for text in ("a", filler(1_000)))
+    assert long - short > 900
+
+
+@pytest.mark.parametrize(("shape", "part"), COMPARED.values(), ids=COMPARED)
+def test_a_change_in_a_field_that_the_model_reads_is_found(shape, part):
+    found = diff(*(opening(shape) | part(text) for text in ("system", "developer")))
+    assert "system" in found.before and "developer" in found.after
+
+
+def test_a_field_that_only_the_api_reads_is_no_difference():
+    request = conversation("responses", 2, 0)
+    bare = [{key: value for key, value in item.items() if key not in ("id", "status")} for item in request["input"]]
+    assert diff(request, request | {"input": bare}).cause == "none"

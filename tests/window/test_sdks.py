@@ -1,5 +1,6 @@
 """Our output against the providers' own types, and their objects as our input."""
 
+import importlib
 import io
 import json
 from collections.abc import Iterator
@@ -173,10 +174,14 @@ def test_a_gemini_config_object_keeps_its_functions_and_schema_class():
     assert fitted["contents"] == [{"role": "user", "parts": [{"text": "Is it"}, {"text": "raining?"}]}]
 
 
-def test_an_argument_that_is_left_out_the_sdks_way_stays_so():
-    from anthropic import omit
-
-    assert Window().fit(conversation("anthropic", 1) | {"system": omit, "tools": omit})["system"] is omit
+@pytest.mark.parametrize("name", ["omit", "NOT_GIVEN"])
+@pytest.mark.parametrize(("shape", "system"), [("anthropic", "system"), ("responses", "instructions")])
+def test_an_argument_that_is_left_out_the_sdks_way_is_left_out(name, shape, system):
+    sdk = importlib.import_module("anthropic" if shape == "anthropic" else "openai")
+    absent, headers = getattr(sdk, name), {"X-Stainless-Lang": sdk.omit}
+    fitted = Window().fit(conversation(shape, 1) | {system: absent, "tools": absent, "extra_headers": headers})
+    assert not {system, "tools"} & fitted.keys() and fitted["extra_headers"] == headers
+    assert Window().build(shape, system=absent, question="Why?") == Window().build(shape, question="Why?")
 
 
 def sent_to_gemini(request):

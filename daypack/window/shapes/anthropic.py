@@ -3,7 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from daypack.window.blocks import Block, Role, media_block, merged_block, sealed_block, text_block, thinking_block
+from daypack.window.blocks import (
+    Block,
+    Role,
+    label_block,
+    media_block,
+    merged_block,
+    sealed_block,
+    text_block,
+    thinking_block,
+)
 from daypack.window.bodies import Json, Route, as_json, unmarked
 from daypack.window.shapes.shape import Definition, Lifetime, Shape, parts_of, role_of
 
@@ -14,7 +23,10 @@ class Anthropic(Shape):
     name = "anthropic"
     breakpoints = 4
     system_tools = ("web_search",)
+    prompt_settings = ("output_config.format", "output_format")
     cached_settings = (
+        ("mcp_servers", "tools"),
+        ("container.skills", "system"),
         ("speed", "system"),
         ("citations", "system"),
         ("web_search", "system"),
@@ -27,13 +39,16 @@ class Anthropic(Shape):
     def setting(self, request: Json, name: str) -> Any:
         """Three things that are not fields change what the provider writes ahead of the history."""
         match name:
+            # Without their tokens, which the model never sees and a report must not show.
+            case "mcp_servers":
+                return [(server.get("name"), server.get("url")) for server in _nested(request.get(name))]
             case "citations":
                 return any(part.get(name) == {"enabled": True} for part in _nested(request["messages"]))
             case "images":
                 return any(part.get("type") == "image" for part in _nested(request["messages"]))
             case "web_search":
                 return [unmarked(tool) for tool in _nested(request.get("tools")) if tool.get("name") == name]
-        return request.get(name)
+        return super().setting(request, name)
 
     def reserved(self, request: Json) -> int | None:
         return request.get("max_tokens")
@@ -114,7 +129,8 @@ def _block(role: Role, route: Route, node: Any) -> Block:
             return merged_block("document", role, route, node, [label, *_content(role, node["content"], route)])
         case "document" if node["source"].get("type") in ("text", "content"):
             inner = node["source"].get("data") or node["source"].get("content")
-            return merged_block("document", role, route, node, _content(role, inner, route))
+            parts = [label_block(role, route, node), *_content(role, inner, route)]
+            return merged_block("document", role, route, node, parts)
         case "image" | "document":
             return media_block(role, route, node)
         case "tool_reference":

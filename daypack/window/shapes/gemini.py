@@ -29,6 +29,7 @@ _TWO_WORDS = {"any_of", "additional_properties", "property_ordering"} | {
 class Gemini(Shape):
     name = "gemini"
     history = "contents"
+    prompt_settings = ("response_schema", "response_json_schema")
     cached_settings = (("cached_content", "tools"), ("tool_config", "system"), ("thinking_config", "messages"))
 
     def normalised(self, request: Json) -> Json:
@@ -106,7 +107,7 @@ class Gemini(Shape):
 
 
 @functools.cache
-def _camel(name: str) -> str:
+def camel(name: str) -> str:
     return re.sub(r"_(.)", lambda match: match[1].upper(), name)
 
 
@@ -114,7 +115,7 @@ def spelling(node: Json, name: str) -> str:
     """The key under which `node` holds `name`, or "" if it does not."""
     if node.get(name) is not None:
         return name
-    return _camel(name) if node.get(_camel(name)) is not None else ""
+    return camel(name) if node.get(camel(name)) is not None else ""
 
 
 def locate(request: Json, name: str) -> tuple[Route, Any]:
@@ -131,7 +132,7 @@ def json_schema(schema: Any) -> Any:
         return [json_schema(inner) for inner in schema] if isinstance(schema, list) else schema
     found: Json = {}
     for name, value in schema.items():
-        name = _camel(name) if name in _TWO_WORDS else name
+        name = camel(name) if name in _TWO_WORDS else name
         if name in ("properties", "defs") and isinstance(value, dict):
             value = {key: json_schema(inner) for key, inner in value.items()}
         elif name in ("items", "anyOf", "additionalProperties"):

@@ -69,8 +69,12 @@ class Chat(_OpenAI):
     name = "chat"
     text_type = "text"
     result_field = "content"
+    tool_fields = ("tools", "functions")
+    prompt_settings = ("response_format",)
     cached_settings = (
         ("prompt_cache_key", "tools"),
+        ("parallel_tool_calls", "tools"),
+        ("web_search_options", "tools"),
         ("response_format", "system"),
         ("reasoning_effort", "system"),
         ("verbosity", "system"),
@@ -93,6 +97,9 @@ class Chat(_OpenAI):
         if thought := message.get("reasoning_content"):
             yield thinking_block((*route, "reasoning_content"), thought, thought, "", fixed=True)
         yield from parts
+        for name in ("refusal", "audio"):
+            if message.get(name):
+                yield sealed_block("other", role, (*route, name), message[name])
         for at, call in parts_of(message.get("tool_calls"), (*route, "tool_calls")):
             yield _call(at, call, call.get("function") or call["custom"], call["id"])
         if call := message.get("function_call"):
@@ -108,7 +115,14 @@ class Responses(_OpenAI):
     history = "input"
     text_type = "input_text"
     result_field = "output"
-    cached_settings = (("prompt_cache_key", "tools"), ("text", "system"), ("reasoning", "system"))
+    prompt_settings = ("text.format", "text_format", "prompt")
+    cached_settings = (
+        ("prompt_cache_key", "tools"),
+        ("parallel_tool_calls", "tools"),
+        ("text", "system"),
+        ("reasoning", "system"),
+        ("conversation", "messages"),
+    )
 
     def normalised(self, request: Json) -> Json:
         items = request.get("input") or []

@@ -32,6 +32,10 @@ class Shape(ABC):
     breakpoints = 0
     # Settings that are part of the cache's key, and the first level that each one loses.
     cached_settings: tuple[tuple[str, Level], ...] = ()
+    # Settings that the provider writes into the prompt, such as a schema for the output.
+    prompt_settings: tuple[str, ...] = ()
+    # The keys of the lists of tool definitions.
+    tool_fields: tuple[str, ...] = ("tools",)
     # Tools that the provider describes in the system prompt, so that they leave the cached tools as they are.
     system_tools: tuple[str, ...] = ()
 
@@ -44,11 +48,15 @@ class Shape(ABC):
         return request
 
     def setting(self, request: Json, name: str) -> Any:
-        return request.get(name)
+        """A dot in `name` leads into an object."""
+        value: Any = request
+        for key in name.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
 
     def tool_lists(self, request: Json) -> list[tuple[Route, list[Any]]]:
         """Each list of tool definitions, and where it is."""
-        return [(("tools",), request["tools"])] if request.get("tools") else []
+        return [((key,), request[key]) for key in self.tool_fields if request.get(key)]
 
     @abstractmethod
     def reserved(self, request: Json) -> int | None:
