@@ -166,7 +166,10 @@ def test_nothing_changed_means_the_very_same_objects(harbour, address, connect, 
     assert harbour.frequencies(["buoy"]) == {"buoy": 1}
 
 
-def test_writers_at_once_agree_and_a_reader_never_sees_half_a_file(store, address, connect, settle):
+def test_writers_at_once_agree_and_a_reader_never_sees_half_a_file(store, address, connect, settle, monkeypatch):
+    # By chance, one write can lose its path to every rival's in turn.
+    monkeypatch.setattr("daypack.store.qdrant.writing._ATTEMPTS", 100)
+
     def version(writer, turn):
         return [f"w{writer} t{turn} c{position}" for position in range(4)]
 

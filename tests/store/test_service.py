@@ -42,6 +42,8 @@ def found(client, query):
 
 def test_two_replicas_share_uploads_deletions_and_an_outage(server, monkeypatch, settle, wait_until):
     monkeypatch.setenv("DAYPACK_STORE", server.url)
+    # The background may note the outage at any time, and the rest that follows would last until the next `settle`.
+    monkeypatch.setattr("daypack.store.qdrant.connection._REST_SECONDS", 0)
     with replica() as one, replica() as two:
         upload(one, "docs", {"tides.md": b"The tide turns at noon.", "secret.md": b"The tide hides a wreck."})
         assert found(two, "tide") == ["secret.md", "tides.md"]
@@ -58,8 +60,7 @@ def test_two_replicas_share_uploads_deletions_and_an_outage(server, monkeypatch,
         wait_until(lambda: settle() or one.get("/ready").status_code == 503)
         assert one.get("/health").is_success
         server.start()
-        # The background may have met the outage last, and the rest after a failure starts from then.
-        wait_until(lambda: settle(1) or one.get("/ready").is_success)
+        wait_until(lambda: settle() or one.get("/ready").is_success)
         assert found(one, "moon") == ["wiki/moon.md"]
 
         for corpus in ("docs", "wiki"):

@@ -214,6 +214,7 @@ def test_uploads_without_their_list_of_names_are_not_passed_over(home):
 @pytest.mark.parametrize("ending", [b"", b"zz"])
 def test_an_upload_damaged_after_indexing_is_named_and_the_rest_can_be_fetched(corpus, holders, ending):
     corpus.put({"a.md": f"only in {corpus.name}!!", "b.md": "whole"})
+    assert corpus.call("status").json()["skipped"] == []
     (file,) = (name for name in holders(corpus.client.home, f"only in {corpus.name}") if name.endswith(".doc"))
     (corpus.client.home / file).write_bytes((corpus.client.home / file).read_bytes()[:-2] + ending)
     page = corpus.send("GET", "/documents?content=true").json()["documents"]

@@ -138,6 +138,8 @@ class Uploads:
             raise missing(path) from None
         if header is None or hashlib.sha256(data).hexdigest() != header.sha256:
             with self._lock:
+                # Or the next listing would take it for a new version, and so for whole.
+                self._look_at([self._file(path).name])
                 self._torn[self._file(path).name], self._seen = path, None
             raise UnreadableError(_DAMAGED)
         raw = Raw(path=path, data=data, modified=header.modified, metadata=header.metadata, is_text=header.is_text)
