@@ -2,23 +2,12 @@
 
 import hashlib
 import os
-import re
 from pathlib import Path
 
 from daypack.disk import write_atomically
 from daypack.errors import UnavailableError
+from daypack.indexers.sources.secrets import without_private_keys
 from daypack.window.escapes import escaped_strings
-
-_BOUNDARY = r"(?:-{4,5} ?(?:BEGIN|END) [A-Z0-9 ]{0,40})?PRIVATE KEY(?: BLOCK)?(?:-----| ----)"
-# Between a key's lines there may be headers, line numbers, quotes or comment marks.
-_GAP = r"(?:(?!-----).){0,300}?"
-# All that makes a corpus hide a file, through the key's last line. Backslashes are for a key in a string of JSON.
-_PRIVATE_KEY = re.compile(
-    rf"{_BOUNDARY}(?:{_GAP}[A-Za-z0-9+/=\\]{{60,}}+)++(?:{_GAP}(?=-+ ?END){_BOUNDARY}|\r?\n[A-Za-z0-9+/=]++)?",
-    re.DOTALL,
-)
-# Its dashes keep an earlier mention of a key from being read together with what follows.
-_NO_KEY = "----- private key removed -----"
 
 
 class Archive:
@@ -38,10 +27,8 @@ class Archive:
         path = self.path(kind, text)
         if strings := escaped_strings(text):
             text = "\n\n".join([text, "[The escaped strings above, decoded]", *strings])
-        if "PRIVATE KEY" in text:
-            text = _PRIVATE_KEY.sub(_NO_KEY, text)
-        # A NUL would make a corpus skip the file as binary.
-        self.write(path.removeprefix(self.prefix), text.replace("\0", "\ufffd"))
+        # A NUL would make a corpus skip the file as binary, and a key would make it hide the file.
+        self.write(path.removeprefix(self.prefix), without_private_keys(text).replace("\0", "\ufffd"))
         return path
 
     def write(self, name: str, text: str) -> None:

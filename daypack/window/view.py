@@ -210,13 +210,13 @@ class View:
     def _count(self) -> None:
         # A reference stands for its definition; in Responses the result holds the definitions themselves.
         loaded = {name for block in self.history for name in block.loads} if self.shape.name == "anthropic" else ()
-        # Anthropic ignores the history before a compaction block.
-        compactions = [block for block in self.history if block.kind == "compaction"]
-        start = compactions[-1].message if compactions and self.shape.name == "anthropic" else 0
+        # A provider's compaction block stands for the history before it.
+        start = max((block.message for block in self.history if block.kind == "compaction"), default=0)
         for block in self.blocks:
             if not type(block.text) is type(block.key) is type(block.name) is type(block.opaque) is str:
                 raise TypeError(f"{spell(block.route)} has something else where a string belongs")
-            if not (0 <= block.message < start or (block.deferred and block.name not in loaded)):
+            replaced = 0 <= block.message < start and block.role != "system"
+            if not (replaced or (block.deferred and block.name not in loaded)):
                 block.tokens = self.cost(block, block.text) + block.opaque_tokens
                 if not self.counts_media and (block.fixed or block.kind != "result"):
                     block.tokens -= block.media_tokens

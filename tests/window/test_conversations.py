@@ -279,6 +279,15 @@ def test_a_providers_own_compaction_block_passes_through():
         assert edited != request and edited["messages"][:8] == request["messages"][:8]
 
 
+def test_what_a_compaction_item_stands_for_is_not_counted():
+    rules, task = {"role": "developer", "content": filler(50)}, {"role": "user", "content": filler(5_000)}
+    after = [{"type": "compaction", "encrypted_content": "A" * 400}, {"role": "user", "content": "Go on."}]
+    whole, dropped, bare = (
+        measure({"model": "gpt-5", "input": before + after}).tokens for before in ([rules, task], [rules], [])
+    )
+    assert whole == dropped > bare
+
+
 def test_a_retry_and_another_process_reuse_the_summary(tmp_path):
     summariser, request = Summariser(), conversation("anthropic", 30, 0, says=filler(100))
     window = Window(summariser=summariser, window=6_000, archive=tmp_path)

@@ -43,10 +43,15 @@ _CHART = re.compile(r"/templates/(?:[^/]+/)?secret\.ya?ml$")
 # Too often innocent (certificates, slides) to judge by name, so these are opened while listing.
 KEY_ENDINGS = (".pem", ".key")
 
+_LABEL = "PRIVATE KEY(?: BLOCK)?(?:-----| ----)"
+# Between a key's lines there may be headers, line numbers, quotes or comment marks.
+_GAP = "(?:(?!-----).){0,300}?"
 # A header and a real body, also inside a string literal or a comment. A header alone is only talk about keys.
-_KEY = re.compile(
-    rb"PRIVATE KEY(?: BLOCK)?(?:-----| ----)(?:(?!-----).){0,300}?[A-Za-z0-9+/]{60}",
-    re.DOTALL,
+_KEY = re.compile(f"{_LABEL}{_GAP}[A-Za-z0-9+/]{{60}}".encode(), re.DOTALL)
+_BOUNDARY = f"(?:-{{4,5}} ?(?:BEGIN|END) [A-Z0-9 ]{{0,40}})?{_LABEL}"
+# The same, through the key's last line. Backslashes are for a key in a string of JSON.
+_WHOLE_KEY = (
+    rf"(?s){_BOUNDARY}(?:{_GAP}[A-Za-z0-9+/=\\]{{60,}}+)++(?:{_GAP}(?=-+ ?END){_BOUNDARY}|\r?\n[A-Za-z0-9+/=]++)?"
 )
 
 
@@ -82,3 +87,8 @@ def holds_private_key(data: bytes) -> bool:
     data = data.replace(b"\0", b"")
     start = data.find(b"PRIVATE KEY")
     return start >= 0 and _KEY.search(data, start) is not None
+
+
+def without_private_keys(text: str) -> str:
+    # The marker's dashes keep an earlier mention of a key from being read together with what follows.
+    return re.sub(_WHOLE_KEY, "----- private key removed -----", text) if "PRIVATE KEY" in text else text
