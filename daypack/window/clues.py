@@ -25,8 +25,8 @@ _EXCEPTION = (
 # Lines that report a failure, as against source code that mentions one.
 _FAILURE = re.compile(
     r"(?<![\w.])(?<!except )[\w.]*(?:Error|Exception): \S|\b(?:ERROR|FATAL|CRITICAL|FAILED|FAIL|PANIC)\b"
-    # With a message, which a setting's number or a struct's field is not; or alone, and not indented as code is.
-    rf"|(?<![\w.$])(?<!except )(?<!class ){_EXCEPTION}: (?!\d|.{{0,80}}[,;]$)\S"
+    # With a message, which a setting's number or a typed field is not; or alone, and not indented as code is.
+    rf"|(?<![\w.$])(?<!except )(?<!class ){_EXCEPTION}: (?!\d|\S{{1,40}} = |.{{0,80}}[,;]$)\S"
     rf"|(?:^|^E ++|Caused by: ){_EXCEPTION}:?$"
     r"|(?:^\s*+|: )(?i:fatal error|error|fatal|panic|failed)(?:\[\w+\]| [A-Z]+\d+)?: |\bSegmentation fault\b"
     r"|\bE(?:NOENT|ACCES|PERM|CONNREFUSED|CONNRESET|TIMEDOUT|ADDRINUSE)\b|: [Pp]ermission denied|: command not found"

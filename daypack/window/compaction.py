@@ -70,11 +70,12 @@ def _kept(view: View, blocks: list[Block], places: list[int]) -> list[int]:
     """Turns that loaded a tool, the user's latest words, and instructions given on the way."""
     loading = {name: block.message for block in blocks for name in block.loads}
     answers = {block.message for block in blocks if block.kind == "result"}
-    said = [b.message for b in blocks if b.role == "user" and b.kind in ("text", "document") and not is_record(b)]
+    sent = [b for b in blocks if b.role == "user" and b.kind in ("text", "document", "media") and not is_record(b)]
+    said = [block.message for block in sent if block.kind != "media"]
     # In Chat a tool's screenshot comes as a user message, so words beside media may be only its caption.
     showing = {block.message for block in blocks if block.kind == "media"}
     latest, users = set[int](), set[int]()
-    for messages in (said, [message for message in said if message not in showing]):
+    for messages in ([block.message for block in sent], said, [message for message in said if message not in showing]):
         latest.update(messages[-1:])
         users.update([message for message in messages if message not in answers][-1:])
     turns = set[int]()

@@ -63,7 +63,7 @@ class Turn(Struct, frozen=True):
 
 class CacheUsage(Struct, frozen=True):
     turns: list[Turn]
-    # Over the turns that have one.
+    # None if no turn has one. Some servers leave the field out on a miss, so such a turn counts as one.
     hit_rate: float | None
 
 
@@ -113,9 +113,8 @@ def cache_usage(records: Iterable[Any]) -> CacheUsage:
             turns.append(_turn(plain(record)))
         except (KeyError, TypeError, AttributeError, ValueError, OverflowError):
             raise InputError(f"record {number} has no input token count; give each response's usage object") from None
-    known = [turn for turn in turns if turn.hit_rate is not None]
-    rate = _rate(sum(turn.read for turn in known), sum(turn.input_tokens for turn in known))
-    return CacheUsage(turns, rate if known else None)
+    rate = _rate(sum(turn.read for turn in turns), sum(turn.input_tokens for turn in turns))
+    return CacheUsage(turns, rate if any(turn.hit_rate is not None for turn in turns) else None)
 
 
 def _turn(record: Any) -> Turn:
@@ -175,5 +174,5 @@ def render_usage(usage: CacheUsage) -> str:
     if usage.hit_rate is not None:
         lines.append(f"{usage.hit_rate:.1%} of all input was read from the cache")
     if unknown := sum(turn.hit_rate is None for turn in usage.turns):
-        lines.append(f"Left out, for want of a known cache field: {unknown:,} of {len(usage.turns):,} records")
+        lines.append(f"{unknown:,} of {len(usage.turns):,} records have no known cache field, and count as misses")
     return "\n".join(lines)

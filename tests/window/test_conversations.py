@@ -494,3 +494,19 @@ def test_a_private_key_is_left_out_of_the_archive_and_the_rest_can_be_read(key, 
         texts = [archive.read(hit.path).text for hit in archive.search("quince", effort="fast").hits]
     assert len(texts) == 2
     assert all("private key removed" in text and "medlar" in text and "c2Vj" not in text for text in texts)
+
+
+def test_a_log_that_only_mentions_a_key_is_archived_whole(tmp_path):
+    digests = [f"quince {number} sha256={number:064x}" for number in range(50)]
+    start = opening("chat")
+    planted = turn("chat", start, 1, ["\n".join([f"expected {KEY_LINES[0]} here", *digests])])
+    Window(trigger=0, archive=tmp_path).clear(conversation("chat", 5, 0, start=grown("chat", start, planted)))
+    with Corpus.open(tmp_path) as archive:
+        assert [match.text for match in archive.grep("quince", budget=9_000).matches] == digests
+
+
+def test_compaction_keeps_a_spoken_instruction():
+    spoken = {"role": "user", "content": [{"type": "input_audio", "input_audio": {"data": "AAAA", "format": "wav"}}]}
+    request = conversation("chat", 8, 300, start=grown("chat", conversation("chat", 3, 300), [spoken]))
+    compacted = Window(summariser=Summariser()).compact(request)["messages"]
+    assert spoken in compacted and len(compacted) < len(request["messages"])

@@ -312,10 +312,10 @@ def test_output_is_not_taken_from_a_window_that_already_leaves_it_out():
         {"usage_metadata": {"input_tokens": 1000, "input_token_details": {"cache_read": 900}}},
     ],
 )
-def test_other_names_for_cached_tokens_are_read_and_an_unknown_one_is_not_a_miss(record):
+def test_other_names_for_cached_tokens_are_read_and_an_unknown_one_is_told_apart(record):
     unknown = {"input_tokens": 1000, "reused": 900}
     usage = cache_usage([record, unknown])
-    assert [turn.hit_rate for turn in usage.turns] == [0.9, None] and usage.hit_rate == 0.9
+    assert [turn.hit_rate for turn in usage.turns] == [0.9, None] and usage.hit_rate == 0.45
     assert "1 of 2 records" in render_usage(usage) and "%" not in render_usage(cache_usage([unknown]))
 
 

@@ -182,6 +182,7 @@ def test_source_code_that_mentions_errors_reports_none():
         ValueError
     ReadTimeout: config.ReadTimeout,
     ConnectTimeout: 30
+    WriteTimeout: float = 3.0
     class QuotaExceeded: pass
     assert total == 4
     the thread panicked at some point"""

@@ -49,10 +49,9 @@ _GAP = "(?:(?!-----).){0,300}?"
 # A header and a real body, also inside a string literal or a comment. A header alone is only talk about keys.
 _KEY = re.compile(f"{_LABEL}{_GAP}[A-Za-z0-9+/]{{60}}".encode(), re.DOTALL)
 _BOUNDARY = f"(?:-{{4,5}} ?(?:BEGIN|END) [A-Z0-9 ]{{0,40}})?{_LABEL}"
-# The same, through the key's last line. Backslashes are for a key in a string of JSON.
-_WHOLE_KEY = (
-    rf"(?s){_BOUNDARY}(?:{_GAP}[A-Za-z0-9+/=\\]{{60,}}+)++(?:{_GAP}(?=-+ ?END){_BOUNDARY}|\r?\n[A-Za-z0-9+/=]++)?"
-)
+# Backslashes are for a key in a string of JSON. A capital past F tells a key's line from a digest.
+_KEY_LINE = r"(?=[A-Fa-z0-9+/=\\]{0,59}+[G-Z])[A-Za-z0-9+/=\\]{60,}+"
+_WHOLE_KEY = rf"(?s){_BOUNDARY}(?:{_GAP}{_KEY_LINE})++(?:{_GAP}(?=-+ ?END){_BOUNDARY}|\r?\n[A-Za-z0-9+/=]++)?"
 
 
 def is_secret(folder: str, name: str) -> bool:
@@ -90,5 +89,8 @@ def holds_private_key(data: bytes) -> bool:
 
 
 def without_private_keys(text: str) -> str:
-    # The marker's dashes keep an earlier mention of a key from being read together with what follows.
-    return re.sub(_WHOLE_KEY, "----- private key removed -----", text) if "PRIVATE KEY" in text else text
+    """Nothing that is left passes for a key, not even a mention of one with a digest after it."""
+    if "PRIVATE KEY" not in text:
+        return text
+    text = re.sub(_WHOLE_KEY, "----- private key removed -----", text)
+    return text.replace("PRIVATE KEY", "private key") if holds_private_key(text.encode()) else text
