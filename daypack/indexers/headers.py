@@ -41,6 +41,11 @@ def is_figure(cell: str) -> bool:
     return bool(_FIGURE.match(cell)) and not _YEAR.fullmatch(cell)
 
 
+def is_name(cell: str) -> bool:
+    """Whether the cell could head a column, as "n/a" could not."""
+    return bool(cell) and not is_figure(cell) and not _NO_FIGURE.fullmatch(cell)
+
+
 def heads_records(row: Row, below: Row) -> bool:
     """Whether `row` is all labels, each different, and `below` has a figure."""
     if len(set(row)) < len(row) or not any(map(_FIGURE.match, below)):

@@ -18,6 +18,9 @@ def read_rows(read_file):
         (STAFF, 1, [["Rooms"], ["Room", "Seats", "Floor"], ["Blue", 4, 1]]),
         (STAFF, 1, [["Room", "Seats"], ["Blue", 4]]),
         (DEBTS, 2, STAFF),
+        (DEBTS, 1, [["Contact", "Role", "City"], ["Ann", "Buyer", "Oslo"], ["Bob", "Seller", "Rome"]]),
+        ([["Customer", "Owed"], ["Acme", 1]], 1, [["Region", "2023", "2024"], ["North", 1, 2]]),
+        ([["Item", "Qty", "Price"], ["Bolt", "1", "2"]], 1, [["Port", "In", "Out"], ["Oslo", "3", "4"]]),
     ],
 )
 def test_a_second_table_has_its_own_header(read_rows, first, gap, second):
@@ -32,6 +35,9 @@ def test_a_second_table_has_its_own_header(read_rows, first, gap, second):
         [*DEBTS, ["Beta", "waived", "waived"], ["Gamma", 300, 400]],
         [*DEBTS, ["Beta", "TBD", None], ["Gamma", 300, 400]],
         [*STAFF, ["Cy", "Ops"], ["Di", "Sales"]],
+        [["Name", "Team", "Note"], ["Ann", "Ops", "Away"], ["Contractors"], ["Cy", "Ops"], ["Di", "Ops"]],
+        [["Name", "Room"], ["Ann", "B12"], ["Cy", "Remote"], ["Di", "A1"]],
+        [["Name", "Postcode"], ["Ann", "4000"], ["Cy", "2010"], ["Di", "3000"]],
         [["Name", "Team", "Note"], ["Ann", "Ops", None], ["Bob", "Dev", "Away"], ["Cy", "Ops", None], ["Di", "Dev"]],
     ],
 )

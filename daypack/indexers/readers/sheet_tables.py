@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from daypack.indexers.headers import Row, heads_records, is_figure
+from daypack.indexers.headers import Row, heads_records, is_figure, is_name, starts_a_table
 
 # The rows on each side of a possible header that are compared with it.
 _SAMPLE_ROWS = 3
@@ -21,11 +21,18 @@ def tables(rows: Sequence[Row], values: Sequence[Sequence[object]]) -> Iterator[
         # A table has a header and at least one record.
         if not gaps or at - first < 2 or not _is_words(rows[index], values[index]):
             continue
-        above = [rows[other] for other in (wide[first], *wide[max(first + 1, at - _SAMPLE_ROWS) : at])]
+        above = [wide[first], *wide[max(first + 1, at - _SAMPLE_ROWS) : at]]
         following = wide[at + 1 : at + 1 + _SAMPLE_ROWS]
         # Past another gap, they may be those of yet another table.
-        below = [other for step, other in enumerate(following, 1) if step == 1 or other == index + step]
-        if below and _is_header(rows[index], above, [rows[other] for other in below], index - last > 2):
+        below = [rows[other] for step, other in enumerate(following, 1) if step == 1 or other == index + step]
+        ends_numbers = any(
+            is_name(label) and not isinstance(value, str)
+            for other in above[1:]
+            for label, value in zip(rows[index], values[other], strict=True)
+        )
+        if ends_numbers or (
+            below and _is_header(rows[index], [rows[other] for other in above], below, index - last > 2)
+        ):
             yield rows[start : gaps[-1]]
             start, first = gaps[-1], at
     yield rows[start:]
@@ -40,23 +47,20 @@ def _is_words(row: Row, values: Sequence[object]) -> bool:
 
 def _is_header(row: Row, above: Sequence[Row], below: Sequence[Row], is_far: bool) -> bool:
     """Whether a row of words after a gap heads the rows `below`, and is no record of the table `above`."""
-    named, before = _columns(row), list(map(_columns, above))
-    is_wider = bool(named.difference(*before))
+    is_wider = any(label and not any(cells) for label, *cells in zip(row, *above, strict=True))
     # These are notes on the table, which `markdown.table` writes as text.
-    if is_wider and max(map(len, before)) <= 2 and not is_far and not any(map(is_figure, above[-1])):
+    if is_wider and not is_far and all(sum(map(bool, cells)) <= 2 for cells in above):
         return False
-    is_narrower = bool(set.intersection(*before).difference(named, *map(_columns, below)))
-    signs = is_far + (is_wider or is_narrower)
-    for label, *cells in zip(row, *below, strict=True):
-        # It must be a name, which "n/a" is not.
-        if heads_records([label], ["0"]) and (cells := list(filter(None, cells))):
-            if 2 * sum(heads_records([label], [cell]) for cell in cells) > len(cells):
+    if starts_a_table(row, below[0], sum(map(bool, above[-1]))):
+        return True
+    signs = is_far + is_wider
+    for column, label in enumerate(row):
+        before, after = ([cells[column] for cells in side if cells[column]] for side in (above[1:], below))
+        # Only a column that turns from words to digits tells anything.
+        if is_name(label) and after and not any(map(_DIGIT.search, before)):
+            if 2 * sum(heads_records([label], [cell]) for cell in after) > len(after):
                 return True
             # As "Phone" stands over "ext 100".
-            signs += not _DIGIT.search(label) and all(map(_DIGIT.search, cells))
+            signs += not _DIGIT.search(label) and all(map(_DIGIT.search, after))
     # Any one of them could be an odd record.
     return signs >= 2
-
-
-def _columns(row: Row) -> set[int]:
-    return {column for column, cell in enumerate(row) if cell}
