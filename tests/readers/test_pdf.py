@@ -231,6 +231,7 @@ COMMANDS = ["sudo systemctl stop app", "rm -rf /var/cache/app/tmp", "cd /opt/app
     [
         ("Courier", COMMANDS),
         ("Courier", [f"rsync --archive --delete /srv/app/{name} backup:/srv/app" for name in ("data", "logs")]),
+        ("Courier", [f"int bz_{name} ( BZFILE* b, void* buf, int len );" for name in ("read", "write")]),
         ("Helvetica", COMMANDS),
         ("Helvetica", ["Bring these along when you come to the harbour office:", "rope", "charts", "a lamp"]),
     ],
@@ -251,6 +252,22 @@ def test_typewritten_and_narrow_prose_is_still_joined(read_file, font, width):
     assert read_file("a.pdf", pdf(lines, initialFontName=font)).text == " ".join(lines) + "\n"
 
 
+def test_a_narrow_paragraph_under_a_wide_one_is_joined(read_file):
+    narrow = "Keep the valve closed while the pump is running or the seal will fail"
+
+    def page(canvas):
+        draw_lines(canvas, textwrap.wrap(LEFT, 80))
+        draw_lines(canvas, textwrap.wrap(narrow, 28), y=600)
+
+    assert read_file("a.pdf", pdf(page)).text == f"{LEFT}\n\n{narrow}\n"
+
+
+@pytest.mark.parametrize("end", [' (the "Terms").', ";", " and"])
+def test_typewritten_prose_needs_no_full_stop(read_file, end):
+    text = f"The tenant shall pay the rent on the first day of each month, and the landlord shall mend the roof{end}"
+    assert read_file("a.pdf", pdf(textwrap.wrap(text, 60), initialFontName="Courier")).text == f"{text}\n"
+
+
 def marked(words, angle, lines, is_under=True):
     def mark(canvas):
         canvas.saveState()
@@ -265,11 +282,21 @@ def marked(words, angle, lines, is_under=True):
 
 
 @pytest.mark.parametrize("is_under", [True, False])
-@pytest.mark.parametrize("angle", [0, 30, 45, 55, -45])
+@pytest.mark.parametrize("angle", [30, 45, 55, -45])
 def test_a_watermark_is_no_heading_and_is_given_once(read_file, angle, is_under):
     lines = ["Either party may give notice.", "The notice is ninety days."]
     data = pdf(*(marked("DO NOT COPY", angle, [line], is_under) for line in lines))
     assert read_file("a.pdf", data).text == "\n\n".join(["DO NOT COPY", *lines]) + "\n"
+
+
+def test_level_type_is_a_watermark_only_over_text(read_file):
+    def page(words, y):
+        return lambda canvas: (marked("Certificate", 0, [])(canvas), draw_lines(canvas, [words] * 6, y=y))
+
+    first, second = "Awarded to Ann for her work.", "Awarded to Bob for his work."
+    apart, over = (read_file("a.pdf", pdf(page(first, y), page(second, 300))).text for y in (300, 480))
+    assert apart.count("# Certificate\n") == 2
+    assert over.startswith("Certificate\n\n") and over.count("Certificate") == 1
 
 
 def test_a_stamp_stays_with_its_page(read_file):

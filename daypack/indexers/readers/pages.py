@@ -28,7 +28,9 @@ _DIGITS = re.compile(r"\d+")
 # An extract or a second volume starts at a later page, but so does a run of invoices.
 _LATEST_START = 3
 # How many times the body's size a watermark is, at least, when it is diagonal and when it is level.
-_DIAGONAL_MARK, _LEVEL_MARK = 1.1, 3
+_DIAGONAL_MARK, _LEVEL_MARK = 2, 3
+# Each one that may be level is compared with all the lines of its page.
+_MOST_MARKS = 20
 _PAGE_NUMBER = re.compile(r"\W*(?:page )?(?:\d{1,4}|[ivx]{1,6})(?: ?(?:/|of) ?\d{1,4})?\W*", re.IGNORECASE)
 
 
@@ -97,23 +99,29 @@ def body_size(pages: Sequence[Page]) -> float:
 
 def without_watermarks(pages: Sequence[Page], size: float) -> Iterator[tuple[Page, str]]:
     """Each page less its watermark, and the mark's words unless the page before had them: "VOID" is worth knowing."""
-    seen = Counter(
-        (line.text, round(line.y))
-        for page in pages
-        for line in page.lines
-        if line.size >= _LEVEL_MARK * size and 0.25 * (page.top - page.bottom) < page.top - line.y
-    )
+    large = [(line, page) for page in pages for line in page.lines if line.size >= _LEVEL_MARK * size]
+    seen = Counter(_place(line) for line, _ in large)
+    repeated = {place for place, count in seen.most_common(_MOST_MARKS) if count > max(len(pages) / 2, 1)}
+    # A form's heading is repeated too, but it is never printed over the text.
+    level = {_place(line) for line, page in large if _place(line) in repeated and _covers_text(line, page)}
 
     def is_mark(line: Line) -> bool:
-        return line.size > _DIAGONAL_MARK * size and (
-            line.is_diagonal or seen[line.text, round(line.y)] > max(len(pages) / 2, 1)
-        )
+        return line.size > _DIAGONAL_MARK * size and (line.is_diagonal or _place(line) in level)
 
     before = ""
     for page in pages:
         words = " ".join(dict.fromkeys(line.text for line in page.lines if is_mark(line)))
         yield replace(page, lines=[line for line in page.lines if not is_mark(line)]), "" if words == before else words
         before = words
+
+
+def _place(line: Line) -> tuple[str, int]:
+    return line.text, round(line.y)
+
+
+def _covers_text(mark: Line, page: Page) -> bool:
+    behind = (line for line in page.lines if line.size < mark.size and 0 < line.y - mark.y < 0.7 * mark.size)
+    return any(cell.left < mark.right and mark.left < cell.right for line in behind for cell in line.cells)
 
 
 def without_running_lines(pages: Sequence[Page], size: float) -> list[list[Line]]:

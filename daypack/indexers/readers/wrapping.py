@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise
-from statistics import median
+from statistics import mean, median
 
 from daypack.indexers.readers.pages import BREAK, Line
 
@@ -14,8 +14,13 @@ UNSPACED = re.compile("[\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 _FULL, _FULL_IN_A_SENTENCE = 0.8, 0.6
 # In type sizes. A narrower block may be a list of short lines, so its own width says little about the margin.
 _NARROW = 15
+# Lines of a word or two all look full.
+_NARROWEST = 7
+# Prose has this many words a line, and this share of them are plain. Code seldom has both.
+_WORDS_IN_PROSE, _PLAIN_IN_PROSE = 5, 0.8
+_PLAIN_WORD = re.compile(r"""["“(]?[^\W\d_]+[.,;:"”)]*""")
 _ITEM = re.compile(r"(?:[•◦▪‣●○■*–-]|\(?(?:\d{1,2}|[a-z])[.)]|\[\d+\])\s")
-_FULL_STOP = re.compile(r"\w[.!?](?: |$)")
+_FULL_STOP = re.compile(r"""\w["”)]*[.!?]["”)]*(?: |$)""")
 _BROKEN_WORD = re.compile(rf"(?<![\w-])([\w-]++){BREAK}(\w*)")
 _WORD = re.compile(r"\w+(?:-\w+)*")
 # Words that take a hyphen in a compound and are seldom a word's first syllable.
@@ -31,6 +36,8 @@ def unwrap(block: Sequence[Line], columns: dict[int, float]) -> str:
     """Join the lines that only the margin broke, so that a phrase can be found whole."""
     width = max((line.width for line in block), default=0)
     may_be_code = any(line.is_monospaced for line in block) and not _is_typewritten(block, width)
+    reaches = [_reach(above, line) for above, line in pairwise(block) if line.text[0].islower()]
+    is_filled = min(reaches, default=0) > _FULL * width
     pieces = [line.text for line in block[:1]]
     for above, line in pairwise(block):
         is_wide, text = width > _NARROW * line.size, line.text
@@ -39,18 +46,27 @@ def unwrap(block: Sequence[Line], columns: dict[int, float]) -> str:
         if leads_in or _ITEM.match(text) or (may_be_code and above.is_monospaced and line.is_monospaced):
             is_wrapped = False
         elif text[0].islower():
-            first_word = line.width * len(text.split()[0]) / len(text)
-            is_wrapped = above.width + first_word > _FULL_IN_A_SENTENCE * (width if is_wide else column)
+            has_own_margin = is_wide or (is_filled and width > _NARROWEST * line.size)
+            is_wrapped = _reach(above, line) > _FULL_IN_A_SENTENCE * (width if has_own_margin else column)
         else:
             is_wrapped = is_wide and above.width > _FULL * width
         pieces += [space(above.text, text) if is_wrapped or above.text.endswith(BREAK) else "\n", text]
     return "".join(pieces)
 
 
+def _reach(above: Line, line: Line) -> float:
+    """How wide `above` would be with the first word of `line`."""
+    return above.width + line.width * len(line.text.split()[0]) / len(line.text)
+
+
 def _is_typewritten(block: Sequence[Line], width: float) -> bool:
-    """Prose in a monospaced font has sentences and full lines, and code seldom has both."""
-    is_full = len(block) > 1 and median(line.width for line in block[:-1]) > _FULL * width
-    return is_full and all(line.is_monospaced for line in block) and any(_FULL_STOP.search(line.text) for line in block)
+    """Prose in a monospaced font has full lines of sentences or plain words, and code seldom does."""
+    if len(block) < 2 or not all(line.is_monospaced for line in block):
+        return False
+    are_plain = [bool(_PLAIN_WORD.fullmatch(word)) for line in block[:-1] for word in line.text.split()]
+    is_wordy = len(are_plain) >= _WORDS_IN_PROSE * (len(block) - 1) and mean(are_plain) > _PLAIN_IN_PROSE
+    is_full = median(line.width for line in block[:-1]) > _FULL * width
+    return is_full and (is_wordy or any(_FULL_STOP.search(line.text) for line in block))
 
 
 def space(before: str, after: str) -> str:
