@@ -143,3 +143,20 @@ def test_a_closed_answer_is_read_and_a_closed_menu_is_not():
         "<p id=c hidden><a href=/>Home</a><p id=d role=menu hidden>Sign out<p id=e hidden>Draft"
     )
     assert html_to_text(page) == "Shipping?\n\nTo Norway.\n\nFree.\n"
+
+
+@pytest.mark.parametrize(
+    ("page", "reads"),
+    [
+        ('<span aria-label="Photo"><img alt="A cat"></span>', "A cat"),
+        ("<h2><svg><title>link</title></svg>Install</h2>", "## Install"),
+        ("<math>x = <mn>3</mn> kg</math>", "x = 3 kg"),
+        ("<math><semantics><annotation>a+1</annotation></semantics></math>", "a+1"),
+        ('<ul><li style="text-decoration:line-through"><p>Gone</p><li>Here</ul>', "- ~~Gone~~\n- Here"),
+        ("<del><h2>Old</h2><p>Gone <s>too</s></p></del><p>New", "## ~~Old~~\n\n~~Gone too~~\n\nNew"),
+        ("<button aria-controls=a>Menu</button><div id=a hidden><ul role=menu><li>Sign out</ul></div>", "Menu"),
+        ("<ul><li><input type=checkbox checked><p>Moor</p></ul>", "- [x] Moor"),
+    ],
+)
+def test_nested_markup(page, reads):
+    assert html_to_text(page) == f"{reads}\n"

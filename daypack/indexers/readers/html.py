@@ -59,6 +59,8 @@ class _Writer:
         self.pieces: list[str] = []
         self.marker = ""
         self.span: tuple[int, int] | None = None
+        # Inside a struck element, the first of the pieces that it holds.
+        self.struck_from: int | None = None
         self.lists: list[Markers] = []
         self.in_cell = False
 
@@ -91,8 +93,7 @@ class _Writer:
             self.line += element.text.count("\n")
             return [close]
         if tag == "input" and (element.attr("type") or "").lower() in ("checkbox", "radio"):
-            # One that has neither words beside it nor a cell is a switch for the site's menu or theme.
-            (self._add if self.in_cell else self.pieces.append)(" [x] " if "checked" in element.attrs else " [ ] ")
+            self._add_box("[x]" if "checked" in element.attrs else "[ ]")
         elif tag == "br":
             self._add(" ") if self.marker.startswith("#") else self._end_line()
         elif tag == "pre" and not self.in_cell:
@@ -122,9 +123,23 @@ class _Writer:
         return [*self._inside(element), close]
 
     def _inside(self, node: Node) -> list[_Step]:
-        if isinstance(node, Element) and _is_struck(node) and node.text.strip():
-            return [partial(self._add, "~~"), *node.children, partial(self._add, "~~")]
+        if self.struck_from is None and isinstance(node, Element) and _is_struck(node) and node.text.strip():
+            self.struck_from = len(self.pieces)
+            return [*node.children, self._strike]
         return list(node.children)
+
+    def _strike(self, resume_at: int | None = None) -> None:
+        """Line by line, since Markdown's marks cannot reach over blocks."""
+        if (start := self.struck_from) is not None:
+            self.pieces[start:] = [_WORDS.sub(r"~~\g<0>~~", "".join(self.pieces[start:]))]
+            self.struck_from = resume_at
+
+    def _add_box(self, box: str) -> None:
+        if self.marker and not self.span and not self.marker.endswith("] "):
+            self.marker += f"{box} "
+        else:
+            # One that has neither words beside it nor a cell is a switch for the site's menu or theme.
+            (self._add if self.in_cell else self.pieces.append)(f" {box} ")
 
     def _close(self, element: Element) -> None:
         if (location := element.source_location) and location.end_tag:
@@ -137,6 +152,7 @@ class _Writer:
             self.span = first, self.line + text.count("\n", 0, words.end())
 
     def _end_line(self) -> None:
+        self._strike(resume_at=0)
         if self.span:
             text = markdown.one_line(scripts.written("".join(self.pieces)))
             text = self.marker + text if self.marker or self.in_cell else markdown.paragraph(text)

@@ -2,7 +2,7 @@
 
 import re
 
-from turbohtml import Element
+from turbohtml import Element, Text
 
 from daypack import limits
 from daypack.indexers.readers import markdown
@@ -28,12 +28,14 @@ def words_for(element: Element) -> str | None:
     """What is read in place of the element and all within it, or None for one that is read as it is."""
     tag = element.tag
     if tag == "math":
-        return _formula(element, 0)
+        # Some have only an annotation, in TeX.
+        return _formula(element, 0).strip() or markdown.one_line(element.text)
     if tag == "img":
         return f" {markdown.one_line(element.attr('alt') or '')} "
-    if tag == "svg" or (tag in ("i", "span") and element.attr("aria-label") and not element.text.strip()):
-        # The icon of a link or a button names an action, such as "Copy".
-        if element.closest("a, button, [aria-hidden=true]"):
+    is_icon = tag in ("i", "span") and element.attr("aria-label") and not element.text.strip()
+    if tag == "svg" or (is_icon and not element.select_one("img[alt]:not([alt=''])")):
+        # The icon of a link, a button or a heading names an action, such as "Copy".
+        if element.closest("a, button, h1, h2, h3, h4, h5, h6, [aria-hidden=true]"):
             return ""
         title = next((child.text for child in _elements(element) if child.tag == "title"), "")
         return f" {markdown.one_line(element.attr('aria-label') or title)} "
@@ -41,8 +43,11 @@ def words_for(element: Element) -> str | None:
 
 
 def _formula(element: Element, depth: int) -> str:
-    children = _elements(element) if depth < limits.NESTING else []
-    parts = [_formula(child, depth + 1) for child in children]
+    parts = [
+        _formula(child, depth + 1) if isinstance(child, Element) else child.text
+        for child in (element.children if depth < limits.NESTING else ())
+        if isinstance(child, Element) or (isinstance(child, Text) and child.text.strip())
+    ]
     if (shape := _FORMULAS.get(element.tag)) and shape.count("{}") == len(parts):
         return shape.format(*[part if _TERM.fullmatch(part) else f"({part})" for part in parts])
     # With spaces, or one and a half would read 11/2.

@@ -13,7 +13,7 @@ _UNREAD = (
 _HIDDEN = (
     ":is([hidden]:not([hidden=until-found]), [style*='display:none'], [style*='display: none']):not([role=tabpanel])"
 )
-_POPUP = "dialog, [role=dialog], [role=menu], [role=listbox]"
+_POPUP = "dialog, [role=dialog], [role=alertdialog], [role=menu], [role=listbox]"
 # These hold content on some sites, so they go only where they are mostly links.
 _MAYBE_NAVIGATION = "aside, header, " + ", ".join(
     f"#{name}, .{name}"
@@ -42,7 +42,9 @@ def left_out(page: Node) -> Iterator[Element]:
     }
     for element in page.select(_HIDDEN):
         is_panel = element.attr("id") in panels and not element.matches(_POPUP)
-        if element.tag not in ("html", "body") and (not is_panel or _is_mostly(element, element.select("a[href]"))):
+        if element.tag not in ("html", "body") and (
+            not is_panel or _is_mostly(element, element.select(f"a[href], {_POPUP}"))
+        ):
             yield element
     is_card = cache(_is_card)
     for element in page.select("header, footer"):
