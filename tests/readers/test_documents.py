@@ -264,6 +264,8 @@ def test_a_word_form_keeps_its_answers(read_file, field, reads):
 
 def test_mail_names_its_inline_parts_but_not_its_pictures(read_file):
     mail = samples.message("See below.")
+    mail.add_alternative("<p>See below.", subtype="x-amp-html")
+    mail.add_alternative("<b>See below.</b>", subtype="watch-html")
     mail.add_alternative("BEGIN:VCALENDAR", subtype="calendar")
     mail.add_attachment("PASSWORD=hunter2", filename="notes.txt", disposition="inline")
     mail.add_attachment("a,b", subtype="csv", disposition="inline")

@@ -90,8 +90,7 @@ def _content(part: EmailMessage, depth: int) -> Iterator[str]:
             # The last alternative is the richest: HTML keeps headings and tables.
             bodies = [child for child in children if _is_body(child)]
             yield next(filter(None, (markdown.join(_content(child, depth + 1)) for child in reversed(bodies))), "")
-            # An invitation's calendar entry is sent as one more alternative.
-            children = [child for child in children if not _is_body(child)]
+            children = [child for child in children if not _is_rendering(child)]
         for child in children:
             if kind == "message/rfc822":
                 yield markdown.join([markdown.heading(2, "Attached message"), _header_lines(_decoded(_headers(child)))])
@@ -112,6 +111,12 @@ def _content(part: EmailMessage, depth: int) -> Iterator[str]:
 def _is_body(part: EmailMessage) -> bool:
     is_text = part.get_content_type() in ("text/plain", "text/html") or part.get_content_maintype() == "multipart"
     return is_text and not (part.get_filename() or part.is_attachment())
+
+
+def _is_rendering(part: EmailMessage) -> bool:
+    """Whether an alternative is the body again, as AMP is. An invitation's calendar entry is not."""
+    is_text = part.get_content_maintype() == "text" and part.get_content_subtype() != "calendar"
+    return _is_body(part) or (is_text and not (part.get_filename() or part.is_attachment()))
 
 
 def _text(part: EmailMessage) -> str:
