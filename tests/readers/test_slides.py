@@ -77,3 +77,22 @@ def test_boxes_are_read_by_their_places(read_file, stacked, reads):
     for text in stacked.split():
         shapes.add_textbox(*PLACES[text], 12).text = text
     assert read_file("a.pptx", samples.saved(deck.save)).text.split()[3:] == reads.split()
+
+
+@pytest.mark.parametrize(
+    "places",
+    [
+        [(0, 60), (25, 40), (50, 20), (75, 0)],
+        [(40, 0), (80, 30), (40, 60), (0, 30)],
+        [(left, 15 * row) for left in (0, 30, 60) for row in range(21)],
+        [(0, 0), (0, 20), (0, 40), (30, 0), (30, 20)],
+    ],
+    ids=["rising steps", "cycle", "long columns", "uneven columns"],
+)
+def test_boxes_that_were_stacked_in_order_stay_so(read_file, places):
+    deck = Presentation()
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    steps = [f"Step{number}" for number in range(len(places))]
+    for step, place in zip(steps, places, strict=True):
+        shapes.add_textbox(*place, 20, 10).text = step
+    assert read_file("a.pptx", samples.saved(deck.save)).text.split()[3:] == steps
