@@ -18,6 +18,7 @@ from daypack.settings import Settings
 from daypack.store import is_embedded, open_store, open_stored
 from daypack.store.records import Store
 from daypack.tools.context import Context, Filters, open_context
+from daypack.tools.places import Places
 from daypack.tools.registry import TOOLS
 from daypack.tools.status import Status, status
 from daypack.tools.tool import Request, Tool
@@ -49,7 +50,7 @@ class Corpus:
     ) -> None:
         """A `followed` store is one that others write, and this corpus only reads."""
         self.name, self.settings, self.source = name or source.name, settings, source
-        self._policy = policy or Policy()
+        self._policy, self._places = policy or Policy(), Places(source)
         self._context = open_context(source, followed or self._store(), settings, weights=weights, progress=progress)
         self._finish = weakref.finalize(self, self._context.close)
         if followed:
@@ -213,7 +214,7 @@ class Corpus:
 
     def _run(self, tool: Tool[Any, Any], request: Request, scope: Filters) -> Any:
         with self._context.indexer.background.giving_way():
-            return self.context(scope).run(lambda context: tool.run(context, request))
+            return self.context(scope).run(lambda context: tool.run(context, self._places.of(request)))
 
     def context(self, scope: Filters = None) -> Context:
         """For servers, which write and erase uploads: the corpus's parts, as a caller with that scope sees them."""

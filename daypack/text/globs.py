@@ -38,9 +38,10 @@ def within(places: Sequence[str], globs: Sequence[str]) -> list[str]:
     # Its errors name what is wrong with a glob.
     path_filter(globs)
     wanted, found = list(_expanded([glob for glob in globs if glob and not glob.startswith("!")])), []
-    for place in (place.removeprefix("./").strip("/") for place in places if not place.startswith("!")):
+    for given in (place for place in places if not place.startswith("!")):
+        place = given.removeprefix("./").strip("/")
         # A pattern that the shell left alone, like '*.py', stands at any depth.
-        root = place if "*" in place else f"./{place}"
+        root = f"/{place}" if given.startswith("/") else place if "*" in place else f"./{place}"
         found += [f"{root}{rest}" for glob in wanted for rest in _below(place, glob)] if wanted else [root]
     dropped = [glob for glob in (*places, *globs) if glob.startswith("!")]
     return [*found, *dropped] if found or len(dropped) == len(places) + len(globs) else ["!*"]

@@ -24,7 +24,7 @@ from daypack.settings import Settings
 from daypack.store.records import Catalog, FileRecord, Store
 from daypack.text.documents import Symbol
 from daypack.text.globs import path_filter
-from daypack.tools.tool import Request, parse_arguments
+from daypack.tools.tool import NONE_PASSES, Request, parse_arguments
 
 Filters = Mapping[str, Any] | None
 Result = TypeVar("Result")
@@ -54,7 +54,7 @@ class Selection:
         if self.records:
             return []
         if self.filtered:
-            return ["no file passes the filters"]
+            return [NONE_PASSES]
         return ["no file is visible: the source is empty, or its ignore rules hide all of it (see --allow-ignored)"]
 
 

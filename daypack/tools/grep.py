@@ -16,7 +16,7 @@ from daypack.tools.grep_pattern import Pattern, compile_pattern
 from daypack.tools.grep_scan import Scan
 from daypack.tools.paging import Start, counted, fit, footer, next_arguments, one_line, split_cursor
 from daypack.tools.read_target import listed, symbols_of
-from daypack.tools.tool import Globs, Request, Tool, Where
+from daypack.tools.tool import NONE_PASSES, Globs, Request, Tool, Where
 
 if TYPE_CHECKING:
     from daypack.tools.context import Context
@@ -84,7 +84,7 @@ def run(context: "Context", request: GrepRequest) -> GrepResult:
     else:
         files, more = _gather_files(iter(scan), pattern, request.mode == "count", budget)
     cursors = [f"{line.path}:{line.line}" for line in lines] or [f"{file.path}:1" for file in files]
-    notes = [] if paths or not (request.paths or request.where) else ["no file passes the filters"]
+    notes = [] if paths or not (request.paths or request.where) else [NONE_PASSES]
     if scan.stopped_at:
         notes.append(f"this store scans {most_bytes:,} bytes a call")
 

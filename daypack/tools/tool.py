@@ -18,6 +18,8 @@ Budget = Annotated[int, Meta(ge=1, le=limits.BUDGET)]
 Globs = Annotated[list[str] | str | None, Meta(description="Globs or folders; ! excludes")]
 Where = Annotated[dict[str, Any] | None, Meta(description='Metadata: {"k": v}, {"k": [a, b]}, {"k": {"gte": n}}')]
 
+NONE_PASSES = 'no file passes the filters; `paths` is a list of globs, such as ["src", "*.py", "!tests"]'
+
 
 class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """The arguments that every tool takes."""
@@ -76,7 +78,8 @@ def parse_arguments(name: str, request: type[Parsed], arguments: Mapping[str, An
     given = {key: value for key, value in arguments.items() if value is not None}
     try:
         # By way of JSON, so that the library takes just what a server takes: dates as text, no lone surrogates.
-        return msgspec.json.decode(_encode(given), type=request)
+        # Not strictly, since models write a number as "3" or 3.0.
+        return msgspec.json.decode(_encode(given), type=request, strict=False)
     except (msgspec.DecodeError, UnicodeError, TypeError, RecursionError, OverflowError) as error:
         cause = str(error).replace("`$.", "`")
         remedy = _choices(request, cause) or f"correct that argument (see `daypack {name} --help`)"

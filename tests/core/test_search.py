@@ -164,7 +164,7 @@ def test_one_query_spans_joined_corpora(make_corpus):
 def test_a_filter_that_keeps_no_file_is_named(make_corpus):
     corpus = make_corpus({"src/a.md": "pump"})
     for result in (corpus.search("pump", paths="scr", effort="fast"), corpus.pack("pump", paths="scr", effort="fast")):
-        assert result.notes == ["no file passes the filters"]
+        assert [note.partition(";")[0] for note in result.notes] == ["no file passes the filters"]
 
 
 def test_a_block_that_is_empty_for_want_of_room_says_so(make_corpus):

@@ -105,7 +105,7 @@ def test_filters(make_corpus):
     corpus = make_corpus({"a.md": "---\nstatus: final\n---\nhit", "b.md": "hit", "src/c.log": "hit"})
     assert [match.path for match in corpus.grep("hit", paths=["!*.md"]).matches] == ["src/c.log"]
     assert [match.path for match in corpus.grep("hit", where={"status": "final"}).matches] == ["a.md"]
-    assert corpus.grep("hit", paths="*.go").notes == ["no file passes the filters"]
+    assert corpus.grep("hit", paths="*.go").notes[0].startswith("no file passes the filters; `paths` is a list")
 
 
 def test_what_is_left_is_counted_up_to_a_point(make_corpus):

@@ -18,9 +18,9 @@ class Joined:
         for name in sources:
             if name in ("", ".", "..") or "/" in name or "\\" in name:
                 raise InputError(f"{name!r} cannot name a corpus; use a word without slashes")
-        self._sources = dict(sorted(sources.items()))
-        self.name = "+".join(self._sources)
-        self.key = msgspec.json.encode({name: source.key for name, source in self._sources.items()}).decode()
+        self.members = dict(sorted(sources.items()))
+        self.name = "+".join(self.members)
+        self.key = msgspec.json.encode({name: source.key for name, source in self.members.items()}).decode()
         self._lock = threading.Lock()
         self._parts: dict[str, Listing] = {}
         self._listing = Listing({}, {})
@@ -29,7 +29,7 @@ class Joined:
 
     def listing(self) -> Listing:
         with self._lock:
-            parts = {name: source.listing() for name, source in self._sources.items()}
+            parts = {name: source.listing() for name, source in self.members.items()}
             if any(part is not self._parts.get(name) for name, part in parts.items()):
                 self._listing = Listing(
                     {f"{name}/{path}": stamp for name, part in parts.items() for path, stamp in part.stamps.items()},
@@ -41,24 +41,24 @@ class Joined:
 
     def stamp(self, path: str) -> str | None:
         name, _, inner = path.partition("/")
-        return self._sources[name].stamp(inner) if name in self._sources else None
+        return self.members[name].stamp(inner) if name in self.members else None
 
     def raw(self, path: str) -> Raw:
         name, _, inner = clean_path(path).partition("/")
-        if name not in self._sources or not inner:
-            raise NotFoundError(f"no file {path!r}; a path starts with its corpus: {', '.join(self._sources)}")
-        raw = self._sources[name].raw(inner)
+        if name not in self.members or not inner:
+            raise NotFoundError(f"no file {path!r}; a path starts with its corpus: {', '.join(self.members)}")
+        raw = self.members[name].raw(inner)
         return msgspec.structs.replace(raw, path=f"{name}/{raw.path}")
 
     def document(self, path: str) -> Document | None:
         name, _, inner = clean_path(path).partition("/")
-        stored = getattr(self._sources.get(name), "document", None)
+        stored = getattr(self.members.get(name), "document", None)
         document = stored(inner) if stored and inner else None
         return msgspec.structs.replace(document, path=f"{name}/{document.path}") if document else None
 
     def listed_bytes(self, path: str, stamp: str) -> bytes | None:
         name, _, inner = path.partition("/")
-        shortcut = getattr(self._sources[name], "listed_bytes", None)
+        shortcut = getattr(self.members[name], "listed_bytes", None)
         return shortcut(inner, stamp) if shortcut else None
 
     def close(self) -> None:

@@ -1,0 +1,51 @@
+"""Paths and globs as agents write them, in the corpus's own terms. No caller's path is looked up on disk."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from daypack.indexers.sources.source import Source
+from daypack.tools.tool import Asked
+
+
+class Places:
+    def __init__(self, source: Source) -> None:
+        members: Mapping[str, Source] = getattr(source, "members", {})
+        self._names = members.keys()
+        folders = {f"{name}/": member.key for name, member in members.items()} or {"": source.key}
+        # From a folder on disk to its place in the corpus. Where /app holds a folder app, /app/x has two readings.
+        self._roots = {
+            f"{Path(key).as_posix()}/": inner
+            for inner, key in sorted(folders.items(), key=lambda folder: -len(folder[1]))
+            if os.path.isabs(key) and not os.path.exists(key + key)
+        }
+
+    def of(self, request: Asked) -> Asked:
+        """An absolute path inside a served folder means that file, and a glob needs no corpus's name before it."""
+        changes: dict[str, str | list[str]] = {}
+        for name in ("path", "like"):
+            if (path := getattr(request, name, None)) and (inner := self._inside(path)) is not None:
+                changes[name] = inner or "."
+        if globs := getattr(request, "paths", None):
+            changes["paths"] = self._glob(globs) if isinstance(globs, str) else list(map(self._glob, globs))
+        return replace(request, **changes)
+
+    def _inside(self, path: str) -> str | None:
+        for root, inner in self._roots.items():
+            if f"{path}/".startswith(root):
+                return inner + path[len(root) :]
+        return None
+
+    def _glob(self, glob: str) -> str:
+        sign, body = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
+        if (inner := self._inside(body)) is not None:
+            return f"{sign}./{inner}"
+        below = body.removeprefix("./").lstrip("/")
+        first = below.partition("/")[0]
+        # Only a slash before its end ties a glob to the root.
+        tied = "/" in body.rstrip("/")
+        if self._names and tied and first and first not in self._names and not any(mark in first for mark in "*?[{"):
+            return f"{sign}*/{below}"
+        return glob
