@@ -16,7 +16,7 @@ _NAMES = frozenset(
 )
 _ENDINGS = tuple(
     """.env .p12 .pfx .jks .keystore .ppk .kdbx .keytab .tfstate .tfstate.backup .kubeconfig
-    accesskeys.csv _credentials.csv""".split()  # noqa: SIM905
+    accesskeys.csv user_credentials.csv""".split()  # noqa: SIM905
 )
 _BEGINNINGS = (".env.", ".env-", ".env_", ".envrc.", "client_secret_")
 _IN_FOLDERS = ("/.docker/config.json", "/.kube/config", "/gh/hosts.yml", "/.composer/auth.json")
@@ -28,8 +28,6 @@ _TEMPLATE = re.compile(r"(?:^|[._-])(example|sample|template|tmpl|tpl|dist|defau
 _COPY_MARK = re.compile(
     r"(?:(?: -)? copy(?: ?\d+)?| ?\(\d+\)| \d+|(?<=[^.])[._-](?:bak|backup|old|orig|save|tmp|[\d-]++))(?=\.|$)"
     r"|^copy of |^#++|[#~]++$| \((?=[^()]*conflicted copy)[^()]*+\)"
-    # Notepad adds .txt, but credentials.txt may well be prose.
-    r"|\.txt$(?<!^credentials\.txt)"
 )
 _STAGE = r"(?:(?:pre)?prod(?:uction)?|dev(?:elopment)?|stag(?:e|ing)?|test|local|live|qa|uat|ci)"
 # Bare or for one stage of deployment. Any other word, as in external-secret.yaml, names a file about secrets.
@@ -38,8 +36,8 @@ _STAGED = re.compile(
     rf"(?:\.{_STAGE}[\w-]*|[_-]{_STAGE}(?:[\d_-][\w-]*)?)?\.(?:json|ya?ml|toml|ini|properties|(?:auto\.)?tfvars)"
     rf"|[\w.-]+\.env[._-]{_STAGE}(?:\.local)?"
 )
-# A Helm chart's template, which is filled in from values kept elsewhere.
-_CHART = re.compile(r"/templates/(?:[^/]+/)?secret\.ya?ml$")
+# A workflow, or a Helm chart's template or test. Their values are kept elsewhere.
+_FILLED_IN = re.compile(r"/\.github/workflows/|/templates/(?:[^/]+/)?secret(?:-test)?\.ya?ml$|/secret_test\.yaml$")
 # Too often innocent (certificates, slides) to judge by name, so these are opened while listing.
 KEY_ENDINGS = (".pem", ".key")
 
@@ -60,7 +58,10 @@ def is_secret(folder: str, name: str) -> bool:
     while not _is_secret(folder, name):
         name, marks = _COPY_MARK.subn("", name)
         if not marks:
-            return False
+            # Notepad adds .txt, but credentials.txt may well be prose.
+            if not name.endswith(".txt") or name == "credentials.txt":
+                return False
+            name = name.removesuffix(".txt")
     return True
 
 
@@ -69,7 +70,7 @@ def _is_secret(folder: str, name: str) -> bool:
         return not _TEMPLATE.search(name)
     # The words first, since they are far cheaper than the pattern.
     staged = ("secret" in name or "credentials" in name or ".env" in name) and _STAGED.fullmatch(name)
-    if staged and not (_TEMPLATE.search(name) or _CHART.search(folder + name)):
+    if staged and not (_TEMPLATE.search(name) or _FILLED_IN.search(folder + name)):
         return True
     if name.startswith(_BEGINNINGS):
         return not _TEMPLATE.search(name) and (name[0] == "." or name.endswith(".json"))
