@@ -121,3 +121,20 @@ def test_a_method_comes_with_the_condition_that_its_class_is_defined_under():
     methods = "".join(f"        def step_{n}(self):\n{steps('a', THREE, 9)}\n" for n in range(12))
     text = f"if windows:\n    # A handle.\n    class A:\n{methods}        def shred(self):\n            pass\n"
     assert in_order(Files({"a.py": text}).pack("shred", 100, top=1).context, "if windows:", "def shred")
+
+
+@pytest.mark.parametrize(
+    ("path", "statement"),
+    [("a.js", "when(mock.shred(ledger)).then(1);"), ("a.kt", "when (mode) {\n  shred(ledger)\n  }")],
+)
+def test_a_when_is_no_branch_of_the_if_above_it(make_corpus, path, statement):
+    body = f"{steps('z', '  ')}  if (dry) {{\n{steps('a', '    ')}  }}\n  {statement}\n{steps('c', '  ')}"
+    text = f"{'fun' if path == 'a.kt' else 'function'} run() {{\n{body}}}\n"
+    context = make_corpus({path: text}).pack("shred ledger", budget=110, effort="fast").context
+    assert "shred(ledger)" in context and "if (dry)" not in context
+
+
+def test_a_signature_is_not_cut_among_its_type_parameters(make_corpus):
+    text = f"function run<\n  State,\n  Action\n>(store: Store) {{\n{around('  ')}}}\n"
+    context = make_corpus({"a.ts": text}).pack("shred ledger", budget=110, effort="fast").context
+    assert in_order(context, "run<", "(store: Store)", "shred(ledger)")

@@ -12,8 +12,9 @@ from daypack.text.hits import Ranked
 
 # Neither a comment nor a directive such as `#ifdef` goes by the indentation of its block.
 _FIRST_CODE = re.compile(r"^([ \t]*+)(?!#|//|/\*|\*[\s/]|-- )(\S.{0,200})", re.MULTILINE)
-_CONTROL = re.compile(r"(?:if|unless|for|foreach|while|do|try|with|switch|match)\b(?!\s*=)")
-_TESTING_BRANCH = re.compile(r"(?:\}\s*)?(?:else\s*if|elif|elsif|except|catch|rescue|when)\b")
+_CONTROL = re.compile(r"(?:if|unless|for|foreach|while|do|try|with|switch|match|when)\b(?!\s*=)")
+# Ruby's `when` is a branch. Kotlin's opens a block, and a mock's is a call.
+_TESTING_BRANCH = re.compile(r"(?:\}\s*)?(?:else\s*if|elif|elsif|except|catch|rescue)\b|when (?!=|.*\{\s*\Z)")
 _OTHER_BRANCH = re.compile(r"\{\s*\Z|(?:\}\s*)?(?:else|finally)\b")
 _CASE = re.compile(r"case\b(?!\s*[=.,])|default\s*(?::|->)")
 _LABEL = re.compile(r"\w+:\s*\Z")

@@ -55,4 +55,6 @@ def _depth_after(code: str, depth: int) -> int:
     # A brace that opens a block, even a callback's inside a call, has statements of its own below it.
     if code.endswith("{") and not _LITERAL.search(code[-8:]):
         return 0
+    # Type parameters that take several lines.
+    depth += (code.endswith("<") and code[-2:-1].isalnum()) - code.startswith(">")
     return max(0, depth + sum(map(code.count, "([{")) - sum(map(code.count, ")]}")))
