@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from functools import cache, lru_cache
+from itertools import filterfalse
 from threading import Lock
 
 from daypack.text.stems import stemmer
@@ -50,9 +51,14 @@ FILLER = frozenset(
 
 
 def words(text: str) -> list[str]:
-    """The words and identifiers of `text`, as written."""
-    if "\\u" in text or "\\x" in text or "&#" in text:
-        text = _ESCAPED.sub(_letter, text)
+    """The words and identifiers of `text`, as written; then any that its escapes spell."""
+    found = _written(text)
+    if ("\\u" in text or "\\x" in text or "&#" in text) and (plain := _ESCAPED.sub(_letter, text)) != text:
+        found += filterfalse(set(found).__contains__, _written(plain))
+    return found
+
+
+def _written(text: str) -> list[str]:
     if text.isascii():
         return _ASCII_WORDS(text)
     text = _OFF_THE_LINE.sub(r" \g<0>", text)
@@ -60,7 +66,6 @@ def words(text: str) -> list[str]:
 
 
 def _letter(escape: re.Match[str]) -> str:
-    """Any other escape, like that of a control character, is searched for as it is spelt."""
     character = chr(int(escape[escape.lastindex or 0], 10 if escape[4] else 16))
     return character if unicodedata.category(character)[0] in "LM" else escape[0]
 

@@ -67,3 +67,8 @@ def test_a_few_words_are_judged_in_the_language_of_their_hit(make_corpus, query)
 def test_a_word_that_was_saved_in_escapes_is_found(make_corpus, path, save, word):
     corpus = make_corpus({path: save(word), "b.json": json.dumps({"name": "Köln"})})
     assert [hit.path for hit in corpus.search(word, effort="fast").hits] == [path]
+
+
+def test_what_looks_like_an_escape_is_still_found_as_it_is_spelt(make_corpus):
+    corpus = make_corpus({"a.txt": r"It is in C:\Users\ubeda now.", "b.txt": "Elsewhere."})
+    assert [hit.path for hit in corpus.search("ubeda", effort="fast").hits] == ["a.txt"]
