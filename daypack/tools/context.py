@@ -1,7 +1,7 @@
 """What a tool works with: one corpus's parts, as one caller may see them."""
 
 from collections.abc import Callable, Mapping, Sequence, Set
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -29,7 +29,7 @@ from daypack.tools.tool import NONE_PASSES, Request, parse_arguments
 Filters = Mapping[str, Any] | None
 Result = TypeVar("Result")
 
-_RERUNS = 5
+_RERUNS = 2
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,7 @@ class Context:
     ranker: Ranker
     # A `where` that the caller cannot lift.
     scope: Filters = None
+    _last_run: bool = False
     # An agent repeats its filters, and applying one takes a pass over every file.
     _selections: dict[bytes, Selection] = field(default_factory=dict)
 
@@ -137,12 +138,19 @@ class Context:
     def _in_scope(self) -> Set[int]:
         return self._filter(self._catalog).ids or frozenset()
 
+    def vouches_for(self, path: str) -> bool:
+        """`check`, for one of many files. In the end a call does without one that keeps changing."""
+        with suppress(ChangedError) if self._last_run else nullcontext():
+            self.check(path)
+            return True
+        return False
+
     def run(self, call: Callable[["Context"], Result]) -> Result:
         """Run one call; and again from the start if the index was damaged, or `check` saw a file change."""
         for _ in range(_RERUNS):
             with suppress(ChangedError):
                 return self.indexer.rebuilding(lambda: call(replace(self)))
-        return self.indexer.rebuilding(lambda: call(replace(self)))
+        return self.indexer.rebuilding(lambda: call(replace(self, _last_run=True)))
 
     def record(self, path: str, stamp: str | None) -> FileRecord | None:
         """What the index holds for exactly that version."""

@@ -43,6 +43,5 @@ class Scan:
         yield from self._sift(batch)
 
     def _sift(self, batch: list[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
-        for place in self._pattern.may_match([text for _, text in batch]):
-            self._context.check(batch[place][0])
-            yield batch[place]
+        matching = (batch[place] for place in self._pattern.may_match([text for _, text in batch]))
+        return ((path, text) for path, text in matching if self._context.vouches_for(path))

@@ -111,8 +111,7 @@ def _sized(context: "Context", listing: Listing, paths: list[str]) -> list[Entry
         stamp = stamps.get(path, "")
         if record := context.record(path, stamp):
             entries.append(Entry(path=path, tokens=record.tokens, lines=record.lines, skipped=record.skipped))
-        else:
-            context.check(path)
+        elif context.vouches_for(path):
             unindexed[path] = size_in(stamp) or 0
     few = len(unindexed) <= _COUNTED_FILES and sum(unindexed.values()) <= _COUNTED_BYTES
     for path, size in unindexed.items():

@@ -89,8 +89,7 @@ def symbols_of(context: "Context", path: str) -> Sequence[Symbol]:
             return ()
 
     found = context.files.derived("symbols", path, symbols)
-    context.check(path)
-    return found
+    return found if context.vouches_for(path) else ()
 
 
 def not_found(context: "Context", path: str) -> NotFoundError:

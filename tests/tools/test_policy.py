@@ -3,7 +3,7 @@ import argparse
 import pytest
 
 from daypack.api.cli.options import add_policy_options
-from daypack.errors import NotFoundError, RefusedError
+from daypack.errors import NotFoundError, RefusedError, UnavailableError
 
 KEY = "-----BEGIN PRIVATE" + " KEY-----\n" + "QUJD" * 16 + "\n-----END PRIVATE KEY-----\n"
 FILES = {
@@ -68,3 +68,22 @@ def test_a_scope_hides_files_from_every_tool_and_from_suggestions(make_corpus):
             with pytest.raises(NotFoundError) as error:
                 corpus.call(tool, {"path": path}, {"team": "a"})
             assert "theirs" not in str(error.value).partition(";")[2]
+
+
+def test_one_file_that_keeps_changing_does_not_stop_a_scoped_call(make_corpus, monkeypatch):
+    public = "---\naudience: public\n---\n# Plan\n"
+    corpus = make_corpus({"log.md": public, "quiet.md": public})
+    stamp = corpus.source.stamp
+
+    def changing(path):
+        if path == "log.md":
+            with open(corpus.root / path, "a") as log:
+                log.write("more\n")
+        return stamp(path)
+
+    monkeypatch.setattr(corpus.source, "stamp", changing)
+    scope = {"audience": "public"}
+    assert [match.path for match in corpus.call("grep", {"pattern": "Plan"}, scope).matches] == ["quiet.md"]
+    assert [symbol.path for symbol in corpus.call("outline", {}, scope).symbols] == ["quiet.md"]
+    with pytest.raises(UnavailableError, match="just changed"):
+        corpus.call("read", {"path": "log.md"}, scope)
