@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import re
 import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -79,6 +80,11 @@ class Keys:
         if where == {}:
             raise InputError("--where is empty, so it would hide nothing; name a field, or leave it out")
         check_plain({"where": where, "corpus": list(corpora or ())})
+        for corpus in corpora or ():
+            # Looser than `check_name`, since a served source may go by its folder's name.
+            if re.search(r"^$|^\s|\s$|[,/\\*]", corpus):
+                remedy = "give one whole name, and repeat --corpus for more"
+                raise InputError(f"{corpus[:80]!r} is not the name of a corpus; {remedy}")
         where_filter(where or {})
         key = Key(
             name=name,

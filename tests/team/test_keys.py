@@ -8,6 +8,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from daypack import limits
+from daypack.api.cli import main
 
 PUBLIC = {"audience": "public"}
 OPEN = {"guide.md": "# Guide\n\nA refund takes five days.\n", "docs/faq.md": "# Questions\n\nRefunds are free.\n"}
@@ -177,6 +178,19 @@ def test_the_command_closes_a_running_server_and_nothing_opens_it_again(start, h
         assert server.get("/corpora").status_code == server.get("/ready").status_code == 503
         (home / "keys.json").unlink()
         assert server.get("/corpora").status_code == 401
+
+
+@pytest.mark.parametrize(
+    ("options", "remedy"),
+    [
+        (["--where", '{"audience": "public"}', "--where", '{"team": "shop"}'], "one JSON object"),
+        (["--corpus", "handbook,wiki"], "repeat --corpus"),
+        (["--corpus", ""], "repeat --corpus"),
+    ],
+)
+def test_a_key_that_would_not_be_the_one_meant_is_not_made(home, capsys, options, remedy):
+    assert main(["keys", "create", "site", *options]) == 2
+    assert remedy in capsys.readouterr().err and not (home / "keys.json").exists()
 
 
 def begin(server, route, size, **headers):

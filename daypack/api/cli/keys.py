@@ -6,6 +6,7 @@ import msgspec
 
 from daypack.api.cli import streams
 from daypack.api.cli.options import add_json_option
+from daypack.errors import InputError
 from daypack.service.arguments import json_object
 from daypack.service.keys import Key, Keys
 from daypack.settings import Settings
@@ -17,7 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     create.add_argument("name", metavar="NAME", help="what the key is called in `list` and in the server's log")
     create.add_argument("--write", action="store_true", help="let it upload, delete and re-index too")
     create.add_argument("--corpus", action="append", metavar="NAME", help="only this corpus (repeatable; default: all)")
-    create.add_argument("--where", metavar="JSON", help='only documents that match, as in {"audience": "public"}')
+    create.add_argument(
+        "--where", action="append", metavar="JSON", help='only documents that match, as in {"audience": "public"}'
+    )
     add_json_option(actions.add_parser("list", help="show each key's name and rights"))
     actions.add_parser("revoke", help="withdraw a key").add_argument("name", metavar="NAME")
 
@@ -25,7 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     keys = Keys(Settings.load().home)
     if args.action == "create":
-        where = None if args.where is None else json_object(args.where, "--where")
+        if len(args.where or ()) > 1:
+            raise InputError("a key takes --where once; put every condition in one JSON object")
+        where = json_object(args.where[0], "--where") if args.where else None
         streams.write(keys.create(args.name, args.write, args.corpus, where))
         streams.note("Keep this key: only its hash is stored. Servers on this DAYPACK_HOME now need a key.")
     elif args.action == "revoke":
