@@ -13,7 +13,8 @@ from daypack.indexers.readers.cache import forget, key_of
 from daypack.indexers.sources import secrets
 from daypack.indexers.sources.paths import clean_path
 from daypack.indexers.sources.stamps import TOO_LARGE
-from daypack.indexers.sources.uploads import Header
+from daypack.indexers.sources.uploads import Header, Uploads
+from daypack.indexers.sources.visibility import _VERSION_CONTROL
 from daypack.indexers.workers import in_parallel
 from daypack.retriever.where import where_filter
 from daypack.service.arguments import check_plain
@@ -26,6 +27,8 @@ _CONTROL = re.compile("[\0-\x1f\x7f]")
 _PART_BYTES = 8 * limits.MB
 # The same words whether the new document or the one that it would replace is at fault.
 _OUTSIDE = "this key's `where` does not cover it; give it metadata that matches, or another path"
+_EMPTY = "no text: it is empty, and the document there is not; send its content, or delete that one first"
+_BINARY = "binary file: no reader takes its format; unpack an archive and send its files, or export it as text or PDF"
 
 _Ready = tuple[Header, Raw, Entry]
 
@@ -72,6 +75,8 @@ def _admitted(raw: Raw) -> Raw:
         raise LimitError(
             f"its metadata is over the limit of {limits.UPLOAD_METADATA_BYTES // limits.KB} KB; shorten it"
         )
+    if not _VERSION_CONTROL.isdisjoint(path.lower().split("/")):
+        raise RefusedError("it is version control's own data, which no tool shows; leave it out")
     folder, _, name = f"/{path}".rpartition("/")
     if secrets.is_secret(f"{folder}/", name) or secrets.holds_private_key(raw.data):
         raise RefusedError("it is a secret, by its name or because it holds a private key; leave it out")
@@ -98,7 +103,7 @@ def _put_part(documents: Documents, raws: list[Raw]) -> dict[str, Stored | Daypa
         try:
             entry = context.indexer.parser.parse_new(replace(raw, modified=header.modified), header.stamp)
         except UnreadableError as error:
-            return raw.path, error
+            return raw.path, UnreadableError(_BINARY) if str(error) == "binary file" else error
         return raw.path, (header, raw, entry) if covers(entry.record) else RefusedError(_OUTSIDE)
 
     outcomes: dict[str, Stored | DaypackError] = {}
@@ -107,7 +112,11 @@ def _put_part(documents: Documents, raws: list[Raw]) -> dict[str, Stored | Daypa
         outcomes |= {path: item for path, item in prepared.items() if isinstance(item, DaypackError)}
         ready = {path: item for path, item in prepared.items() if not isinstance(item, DaypackError)}
         with documents.holding(ready) as visible:
-            outcomes |= {path: RefusedError(_OUTSIDE) for path in ready if source.has(path) and path not in visible}
+            for path in filter(source.has, ready):
+                if path not in visible:
+                    outcomes[path] = RefusedError(_OUTSIDE)
+                elif _would_empty(source, ready[path]):
+                    outcomes[path] = UnreadableError(_EMPTY)
             ready = {path: item for path, item in ready.items() if path not in outcomes}
             if ready:
                 _write(documents, ready)
@@ -119,6 +128,15 @@ def _put_part(documents: Documents, raws: list[Raw]) -> dict[str, Stored | Daypa
             if not isinstance(outcomes.get(raw.path), Stored):
                 with suppress(OSError):
                     forget(key_of(raw.data), context.settings.home)
+
+
+def _would_empty(source: Uploads, new: _Ready) -> bool:
+    """An empty body is what a client sends for a file that it could not read."""
+    header, _, entry = new
+    if any(chunk.text.strip() for chunk in entry.cut.chunks):
+        return False
+    # A damaged document has no header.
+    return (old := source.header(header.path)) is None or (old.size > 0 and old.sha256 != header.sha256)
 
 
 def _write(documents: Documents, ready: dict[str, _Ready]) -> None:

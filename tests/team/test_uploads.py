@@ -88,6 +88,8 @@ def test_what_cannot_be_kept_is_named_with_its_reason_and_replaces_nothing(corpu
         "notes.txt": ({"text": PRIVATE_KEY}, "private key"),
         "../out.md": ({"text": "x"}, "outside"),
         "/abs.md": ({"text": "x"}, "absolute"),
+        "proj/.Git/config": ({"text": "[core]"}, "version control"),
+        "all.zip": ({"base64": base64.b64encode(b"PK\5\6" + bytes(18)).decode()}, "unpack"),
         "a\nb": ({"text": "x"}, "control"),
         "": ({"text": "x"}, "empty"),
         "d/" * 200 + "x": ({"text": "x"}, "levels"),
@@ -102,6 +104,26 @@ def test_what_cannot_be_kept_is_named_with_its_reason_and_replaces_nothing(corpu
     assert corpus.send("PUT", "/documents/b.pdf", content=b"%PDF-1.7 torn").status_code == 422
     assert corpus.found("good") == {"a.pdf"}
     assert not holders(corpus.client.home, "hunter2")
+
+
+@pytest.mark.parametrize("empty", ["", " \n", "\ufeff"])
+def test_an_empty_file_is_stored_but_replaces_no_content(corpus, empty):
+    corpus.put({"keep.md": "precious"})
+    assert corpus.send("PUT", "/documents/keep.md", content=empty.encode()).status_code == 422
+    files = [("files", (path, empty.encode())) for path in ("keep.md", "__init__.py")]
+    for _ in range(2):
+        done = corpus.send("POST", "/documents", files=files).json()
+        assert [[each["path"] for each in done[kind]] for kind in ("rejected", "stored")] == [
+            ["keep.md"],
+            ["__init__.py"],
+        ]
+    assert corpus.send("GET", "/documents/keep.md").text == "precious"
+
+
+def test_a_file_that_is_json_is_not_taken_for_a_wrapper(corpus):
+    for path, body in {"a.json": {"text": "x", "metadata": {}}, ".babelrc": {"text": "x", "presets": []}}.items():
+        assert corpus.send("PUT", f"/documents/{path}", json=body).is_success
+        assert corpus.send("GET", f"/documents/{path}").json() == body
 
 
 def test_paths_that_a_file_system_would_confuse_stay_apart(corpus):
@@ -249,6 +271,10 @@ FILE = ("files", ("a.md", b"new"))
         ("DELETE", "", {"json": {"paths": ["a.md"]}}),
         ("GET", "/documents?content=yes", {}),
         ("PUT", "/documents/a.md", {"files": [FILE]}),
+        ("PUT", "/documents/a.md", {"json": {"text": "new", "metadata": {"for": "staff"}}}),
+        ("PUT", "/documents/a.md", {"json": {"content": "new", "metadata": {"for": "staff"}}}),
+        ("PUT", "/documents/a.md", {"content": b'{"path": "a.md", "chunks": ["new"]}'}),
+        ("PUT", "/documents/a.md", {"json": {"documents": [{"path": "a.md", "text": "new"}]}}),
         ("PUT", '/documents/a.md?metadata={"for":"staff"}&metadata={}', {"content": b"new"}),
         ("POST", "/documents", {"files": [FILE], "data": {"metadata": ['{"for": "staff"}', '{"for": "all"}']}}),
     ],

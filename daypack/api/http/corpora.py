@@ -7,9 +7,9 @@ from msgspec import Meta, Struct
 
 from daypack import limits
 from daypack.api.failures import explain
-from daypack.api.http.bodies import documented, read_bytes, read_object, respond
+from daypack.api.http.bodies import documented, read_object, respond
 from daypack.api.http.guard import CALLER
-from daypack.api.http.upload_bodies import MULTIPART, Batch, is_form, read_documents, read_metadata
+from daypack.api.http.upload_bodies import MULTIPART, Batch, is_form, read_document, read_documents
 from daypack.api.threads import in_thread, in_writer_thread
 from daypack.errors import DaypackError, InputError
 from daypack.service import reindexing, uploading
@@ -17,7 +17,6 @@ from daypack.service.corpora import Corpora
 from daypack.service.documents import Deletion, Documents, KeptPage
 from daypack.service.reindexing import Reindex
 from daypack.service.uploading import Stored
-from daypack.text.documents import Raw
 from daypack.tools.tool import parse_arguments
 
 router = APIRouter(prefix="/corpora", tags=["corpora"])
@@ -148,8 +147,7 @@ async def put_document(request: Request, name: str, path: str) -> Response:
     """Add or replace one file. The body is its bytes; `?metadata=` takes a JSON object."""
     if is_form(request):
         raise InputError("the body here is the file's own bytes; POST a form to /corpora/NAME/documents instead")
-    documents, metadata = await _to_change(request, name), read_metadata(request.query_params.get("metadata"))
-    raw = Raw(path=path, data=bytes(await read_bytes(request, limits.FILE_BYTES)), metadata=metadata)
+    documents, raw = await _to_change(request, name), await read_document(request, path)
     [outcome] = await in_writer_thread(uploading.put, documents, [raw])
     if isinstance(outcome, DaypackError):
         raise outcome
@@ -176,7 +174,7 @@ async def delete_document(request: Request, name: str, path: str) -> Response:
 
 @router.post("/{name}/reindex", **documented(None, Reindex, also="202"))
 async def start_reindex(request: Request, name: str) -> Response:
-    """Read every document again and write every missing vector. The corpus answers and takes uploads meanwhile."""
+    """Fetch a git URL, read every document again and write every missing vector. The corpus works meanwhile."""
     corpora, key = _corpora(request), CALLER.get()
     key.check("start a re-index", write=True, whole=True)
     return respond(await in_thread(lambda: reindexing.start(corpora.get(corpora.choose(name, key)))), 202)

@@ -14,8 +14,11 @@ from daypack.api.threads import in_writer_thread
 from daypack.errors import InputError, LimitError
 from daypack.service.arguments import decoded, json_object
 from daypack.text.documents import Metadata, Raw
+from daypack.text.kinds import extension_of
 
 _SHAPE = 'send {"documents": [{"path", "text" or "chunks" or "base64", "metadata"}]}, or multipart files'
+# `content` is no field of ours, but is the usual guess.
+_CONTENT_FIELDS = {"text", "chunks", "base64", "documents", "content"}
 
 MULTIPART = {
     "schema": {
@@ -61,7 +64,26 @@ async def read_documents(request: Request) -> list[Raw]:
     return await in_writer_thread(_from_json, await read_bytes(request))
 
 
-def read_metadata(given: str | None) -> Metadata:
+async def read_document(request: Request, path: str) -> Raw:
+    metadata = _metadata(request.query_params.get("metadata"))
+    data = bytes(await read_bytes(request, limits.FILE_BYTES))
+    # Stored as it is, it would lack the labels that decide who sees it.
+    if "json" not in extension_of(path) and await in_writer_thread(_is_wrapper, data):
+        remedy = "POST that JSON to /corpora/NAME/documents with a `path`, or send the text alone with ?metadata="
+        raise InputError(f"the body here is the file's own bytes, not a document in JSON; {remedy}")
+    return Raw(path=path, data=data, metadata=metadata)
+
+
+def _is_wrapper(body: bytes) -> bool:
+    try:
+        fields = set(decoded(body, dict[str, msgspec.Raw], "the body", _SHAPE))
+    except InputError:
+        return False
+    known = {*Upload.__struct_fields__, *_CONTENT_FIELDS}
+    return bool(fields & _CONTENT_FIELDS) and ("metadata" in fields or fields <= known)
+
+
+def _metadata(given: str | None) -> Metadata:
     return json_object(given or "{}", "`metadata`")
 
 
@@ -92,7 +114,7 @@ async def _from_form(request: Request) -> list[Raw]:
         # A misspelt or second `metadata` would store the files without the labels that decide who sees them.
         if not files or fields not in ([], ["metadata"]) or isinstance(given := form.get("metadata"), UploadFile):
             raise InputError("the form takes files, each named by its path, and one text field `metadata`; send those")
-        metadata = read_metadata(given)
+        metadata = _metadata(given)
         return [Raw(path=file.filename or "", data=await file.read(), metadata=metadata) for file in files]
     finally:
         await form.close()
