@@ -185,3 +185,22 @@ def test_a_late_answer_never_replaces_a_newer_one(page, server, corpus, make_key
     enter(page.get_by_label("Delete a.md"))
     expect(page.locator("#size")).to_contain_text("1 file ")
     assert "1 file " in watching.evaluate("async ({done}) => (release(), await done, size.textContent)")
+
+
+@pytest.mark.heavy
+def test_a_dropped_folder_is_named_and_the_files_beside_it_are_stored(page, server, corpus, make_key, make_folder):
+    from playwright.sync_api import expect
+
+    root = make_folder({"guides/a.md": "inside", "b.md": "beside"})
+    page.goto(f"{server.url}/#documents")
+    sign_in(page, make_key(write=True, corpora=[corpus.name]))
+    expect(page.locator("#size")).to_contain_text("0 files")
+    page.locator("#drop").scroll_into_view_if_needed()
+    box, browser = page.locator("#drop").bounding_box(), page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(root / "guides"), str(root / "b.md")], "dragOperationsMask": 1}
+    middle = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": step, "data": data, **middle})
+    expect(page.locator("#upload-state")).to_contain_text("stored and searchable")
+    assert page.locator("#rejected").text_content().startswith("guides: a folder cannot be dropped")
+    assert corpus.found("beside") == {"b.md"}

@@ -109,10 +109,10 @@ function* batches(files) {
   if (batch.length) yield batch;
 }
 
-async function upload(files) {
+async function upload(files, folders = []) {
   const [route, metadata] = [`${corpusRoute(corpus.name)}/documents`, byId("metadata").value.trim()];
   let [sent, stored] = [0, 0];
-  fill(byId("rejected"), []);
+  fill(byId("rejected"), folders.map(({ name }) => element("li", "", `${name}: a folder cannot be dropped; drop the files in it`)));
   try {
     for (const batch of batches(files)) {
       byId("upload-state").textContent = `Uploading and reading: ${number(sent)} of ${counted(files.length, "file")} done.`;
@@ -143,7 +143,13 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     byId("drop").classList.toggle("over", type === "dragover");
   });
 }
-byId("drop").addEventListener("drop", reporting(({ dataTransfer }) => upload([...dataTransfer.files])));
+byId("drop").addEventListener("drop", reporting(({ dataTransfer }) => {
+  // A folder passes for a file until it is read, which fails the whole request.
+  const items = [...dataTransfer.items].filter(({ kind }) => kind === "file");
+  const isFolder = (item) => item.webkitGetAsEntry()?.isDirectory;
+  const files = (chosen) => chosen.map((item) => item.getAsFile());
+  return upload(files(items.filter((item) => !isFolder(item))), files(items.filter(isFolder)));
+}));
 byId("more").addEventListener("click", reporting(() => list(next)));
 byId("reindex").addEventListener("click", reporting(async () => {
   await call("POST", `${corpusRoute(corpus.name)}/reindex`);
