@@ -11,9 +11,10 @@ from msgspec import DecodeError, Struct, json
 from daypack.disk import write_atomically
 from daypack.errors import InputError
 from daypack.indexers.sources.source import Policy, Source
+from daypack.store.records import Store
 from daypack.text.decoding import json_text
 
-# In an index's folder: where its source is, and by its time stamp, when it was last opened.
+# In an index's folder: where its source is, and by its time stamp, when it was last opened or served.
 SOURCE_FILE = "source"
 
 
@@ -37,6 +38,14 @@ def note_use(index: Path, source: Source) -> None:
     with suppress(OSError):
         index.mkdir(mode=0o700, parents=True, exist_ok=True)
         (index / SOURCE_FILE).write_bytes(os.fsencode(source.key))
+
+
+def note_call(store: Store) -> None:
+    """For `prune`, since a server opens an index only once. It makes no file, as the corpus may just have gone."""
+    if index := getattr(store, "folder", None):
+        with suppress(OSError):
+            # An index that was rebuilt after a prune has no note, and goes by its folder's time.
+            os.utime(index / SOURCE_FILE if (index / SOURCE_FILE).exists() else index)
 
 
 def saved_choices(source: Source, home: Path) -> Choices:

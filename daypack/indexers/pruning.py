@@ -13,6 +13,7 @@ from daypack.errors import DamagedError
 from daypack.indexers.erasing import embedded_texts
 from daypack.indexers.homes import SOURCE_FILE
 from daypack.indexers.readers.cache import cache_folder
+from daypack.indexers.sources.remote import WHOLE_FILE
 from daypack.models.embedder import embedder_id
 from daypack.models.vector_cache import VectorCache
 from daypack.settings import Settings
@@ -36,9 +37,10 @@ def prune(settings: Settings, days: float = UNUSED_DAYS) -> Pruned:
     for index in home.glob("indexes/*/"):
         if not _in_use(index / SOURCE_FILE, cutoff):
             shutil.rmtree(index)
-    # Each open fetches, which touches git's folder.
     for git in home.glob("clones/*/.git"):
-        if git.stat().st_mtime < cutoff:
+        if max(path.stat().st_mtime for path in (git, *git.glob(WHOLE_FILE))) < cutoff:
+            # First, so that a server which has it open fetches it anew.
+            (git / WHOLE_FILE).unlink(missing_ok=True)
             shutil.rmtree(git.parent)
     for entry in cache_folder(home).glob("*"):
         if entry.stat().st_mtime < cutoff:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from daypack import limits
 from daypack.corpus import Corpus
 from daypack.errors import DaypackError, InputError, LimitError, NotFoundError, RefusedError, UnavailableError
+from daypack.indexers.homes import note_call
 from daypack.service.keys import OPERATOR, Key
 
 if TYPE_CHECKING:
@@ -101,9 +102,11 @@ class Corpora:
             for name in choice:
                 self.get((name,))
         try:
-            return self._starting(choice).result(limits.FIRST_LAYER_SECONDS)
+            corpus = self._starting(choice).result(limits.FIRST_LAYER_SECONDS)
         except TimeoutError:
             raise UnavailableError(f"{', '.join(choice)} is still being fetched; try again shortly") from None
+        note_call(corpus.context().store)
+        return corpus
 
     def create(self, name: str, key: Key) -> bool:
         """False where it was there already."""

@@ -50,7 +50,8 @@ class Library:
         return self._names().corpora
 
     def open(self, name: str, folder: str) -> Corpus:
-        corpus = Corpus(Uploads(self._root / folder, name), self.settings)
+        source = Uploads(self._root / folder, name, lambda: self.folders().get(name) == folder)
+        corpus = Corpus(source, self.settings)
         erasing.make_erasable(corpus.context().store, corpus.source.stamp)
         return corpus
 
@@ -69,7 +70,8 @@ class Library:
         return True
 
     def check_there(self, source: Uploads) -> None:
-        """A writer asks this under the source's `hold`, so that nothing lands in a deleted corpus."""
+        """A writer asks this under the source's `hold`, so that nothing lands in a deleted or a lost corpus."""
+        source.check_folder()
         if self.folders().get(source.name) != source.folder.name:
             raise NotFoundError(f"the corpus {source.name!r} has been deleted; create it again")
 

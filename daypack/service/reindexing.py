@@ -15,6 +15,8 @@ from daypack.corpus import Corpus
 from daypack.disk import write_atomically
 from daypack.errors import DaypackError, NotFoundError, RefusedError, UnreadableError
 from daypack.indexers import shards
+from daypack.indexers.sources.remote import Clone
+from daypack.indexers.sources.uploads import Uploads
 from daypack.indexers.vectors import VectorLayers
 from daypack.indexers.words import Progress
 from daypack.indexers.workers import in_parallel
@@ -76,6 +78,8 @@ def _run(corpus: Corpus, lock: FileLock) -> None:
 
     try:
         context = corpus.context()
+        if isinstance(corpus.source, Clone | Uploads):
+            corpus.source.update()
         with context.indexer.background.giving_way():
             finished = context.indexer.rebuilding(lambda: _redo(context, report))
         end = Reindex(state="done" if finished else "interrupted", layer=last.layer, done=last.done, total=last.total)

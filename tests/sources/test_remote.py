@@ -40,12 +40,19 @@ def test_opening_updates_the_copy_and_uses_it_when_the_origin_is_gone(origin, so
     assert "fetched earlier" in caplog.text
 
 
+@pytest.mark.parametrize("ref", ["@acme/ui@1.2.0", "feat(ui)/x", "fix#12,a=b"])
+def test_any_name_that_git_allows_is_a_ref(origin, source, git, ref):
+    git(origin, "tag", ref, "v1")
+    for opened in (source(origin.as_uri(), ref), source(f"{origin.as_uri()}#{ref}")):
+        assert list(opened.listing().stamps) == ["a.txt"]
+
+
 def test_several_opens_at_once(origin, source):
     with ThreadPoolExecutor(3) as pool:
         assert [each.raw("b.txt").data for each in pool.map(source, [origin.as_uri()] * 3)] == [b"one"] * 3
 
 
-@pytest.mark.parametrize("ref", ["--upload-pack=x", "-x", "a b", "main:other", "+main"])
+@pytest.mark.parametrize("ref", ["--upload-pack=x", "-x", "a b", "main:other", "+main", "^main", "refs/*"])
 def test_a_ref_cannot_be_an_option_or_a_refspec(origin, source, ref):
     with pytest.raises(InputError, match="not a ref"):
         source(origin.as_uri(), ref)

@@ -1,10 +1,12 @@
-"""A git URL as a source: a shallow clone under Daypack's home, brought up to date when it is opened."""
+"""A git URL as a source: a shallow clone under Daypack's home, brought up to date when it is opened or re-indexed."""
 
 import logging
 import os
 import re
 import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import xxhash
@@ -13,17 +15,22 @@ from daypack import limits
 from daypack.disk import locked
 from daypack.errors import InputError, NotFoundError, UnavailableError
 from daypack.indexers.sources.folder import Folder
-from daypack.indexers.sources.source import Policy
+from daypack.indexers.sources.source import Listing, Policy
+from daypack.text.documents import Raw
+
+# In a clone's `.git` only while the clone is whole: an interrupted one is made anew. Its time is that of the last use.
+WHOLE_FILE = "daypack-whole"
 
 _PROTOCOLS = ("https", "http", "ssh", "git", "file")
-_REF = re.compile(r"\w[\w./+@-]*")
+# Any character that git allows in a name. A leading - would make it an option, and a leading + a refspec.
+_REF = re.compile(r"(?![-+])[^\x00-\x20\x7f~^:?*\[\\\ud800-\udfff]+")
 # With a copy at hand, a host that does not answer must not hold up a command for long.
 _UPDATE_SECONDS = 20
 # Set by git for its hooks; they would point our commands at the user's own repository.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 
 
-def open_remote(url: str, ref: str | None, policy: Policy, home: Path) -> Folder:
+def open_remote(url: str, ref: str | None, policy: Policy, home: Path) -> "Clone":
     """The ref is a branch, a tag or a whole commit id. It may also follow the URL, after `#`."""
     public, credentials = _split_credentials(url)
     public, _, fragment = public.partition("#")
@@ -34,17 +41,76 @@ def open_remote(url: str, ref: str | None, policy: Policy, home: Path) -> Folder
     if not _REF.fullmatch(ref):
         raise InputError(f"{ref!r} is not a ref; give a branch, a tag or a whole commit id")
     name = re.sub(r"[^\w.-]", "_", re.split("[/:]", public.rstrip("/").removesuffix(".git").rstrip("/"))[-1])[:64]
-    key = f"{public}#{ref}"
-    clone = home / "clones" / f"{name}-{xxhash.xxh3_64_hexdigest(key.encode(errors='replace'))}"
-    try:
-        clone.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with locked(Path(f"{clone}.lock"), f"cloning {public}"):
-            _update(clone, public, credentials, ref)
-    except OSError as error:
-        raise UnavailableError(f"cannot clone {public}: {error}; check that git and DAYPACK_HOME are usable") from None
-    folder = Folder(clone.resolve(), policy, home)
-    folder.name, folder.key = name, key
-    return folder
+    return Clone(name, public, credentials, ref, policy, home)
+
+
+class Clone(Folder):
+    def __init__(self, name: str, url: str, credentials: str, ref: str, policy: Policy, home: Path) -> None:
+        key = f"{url}#{ref}"
+        self._url, self._credentials, self._ref = url, credentials, ref
+        self._root = (home / "clones" / f"{name}-{xxhash.xxh3_64_hexdigest(key.encode(errors='replace'))}").resolve()
+        self._whole = self._root / ".git" / WHOLE_FILE
+        with self._held():
+            try:
+                self._fetch(_UPDATE_SECONDS if self._whole.exists() else limits.CLONE_SECONDS)
+            except (UnavailableError, NotFoundError) as error:
+                if not self._whole.exists():
+                    raise
+                logging.getLogger("daypack").warning("using the copy fetched earlier: %s", error)
+        super().__init__(self._root, policy, home)
+        self.name, self.key = name, key
+
+    def listing(self) -> Listing:
+        self._use()
+        return super().listing()
+
+    def raw(self, path: str) -> Raw:
+        self._use()
+        return super().raw(path)
+
+    def _use(self) -> None:
+        if not self._whole.exists():
+            # It was pruned, unless another process is just updating it.
+            with self._held():
+                if not self._whole.exists():
+                    self._fetch()
+        with suppress(OSError):
+            os.utime(self._whole)
+
+    def update(self) -> None:
+        """Fetch the ref again. A failure is raised, and leaves the earlier copy."""
+        with self._held():
+            self._fetch()
+
+    @contextmanager
+    def _held(self) -> Iterator[None]:
+        try:
+            self._root.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            with locked(Path(f"{self._root}.lock"), f"cloning {self._url}"):
+                yield
+        except OSError as error:
+            remedy = "check that git and DAYPACK_HOME are usable"
+            raise UnavailableError(f"cannot clone {self._url}: {error}; {remedy}") from None
+
+    def _fetch(self, seconds: int = limits.CLONE_SECONDS) -> None:
+        clone, url, had_copy = self._root, self._url, self._whole.exists()
+        if not had_copy:
+            shutil.rmtree(clone, ignore_errors=True)
+            clone.mkdir()
+        for stale in (clone / ".git").glob("*.lock"):
+            stale.unlink()
+        try:
+            if not had_copy:
+                _git(clone, url, "init", "--quiet", "--template=")
+            fetch = ("fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", url, self._ref)
+            _git(clone, url, *fetch, credentials=self._credentials, seconds=seconds)
+        except (UnavailableError, NotFoundError):
+            if not had_copy:
+                shutil.rmtree(clone, ignore_errors=True)
+            raise
+        self._whole.unlink(missing_ok=True)
+        _git(clone, url, "reset", "--quiet", "--hard", "FETCH_HEAD", "--")
+        self._whole.touch()
 
 
 def _split_credentials(url: str) -> tuple[str, str]:
@@ -54,31 +120,6 @@ def _split_credentials(url: str) -> tuple[str, str]:
     if found := re.fullmatch(r"(https?://)([^/]*)@(.*)", url, re.DOTALL | re.IGNORECASE):
         return found[1].lower() + found[3], found[2]
     return re.sub(r"^(\w+://[^/:@]*):[^/]*@", r"\1@", url), ""
-
-
-def _update(clone: Path, url: str, credentials: str, ref: str) -> None:
-    # Present only while the clone is whole. One that was interrupted is made anew.
-    whole = clone / ".git" / "daypack-whole"
-    had_copy = whole.exists()
-    if not had_copy:
-        shutil.rmtree(clone, ignore_errors=True)
-        clone.mkdir()
-    for stale in (clone / ".git").glob("*.lock"):
-        stale.unlink()
-    try:
-        if not had_copy:
-            _git(clone, url, "init", "--quiet", "--template=")
-        fetch = ("fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", url, ref)
-        _git(clone, url, *fetch, credentials=credentials, seconds=_UPDATE_SECONDS if had_copy else limits.CLONE_SECONDS)
-    except (UnavailableError, NotFoundError) as error:
-        if not had_copy:
-            shutil.rmtree(clone, ignore_errors=True)
-            raise
-        logging.getLogger("daypack").warning("using the copy fetched earlier: %s", error)
-        return
-    whole.unlink(missing_ok=True)
-    _git(clone, url, "reset", "--quiet", "--hard", "FETCH_HEAD", "--")
-    whole.touch()
 
 
 def _git(clone: Path, url: str, *arguments: str, credentials: str = "", seconds: int = limits.CLONE_SECONDS) -> None:

@@ -10,7 +10,7 @@ import hashlib
 import os
 import threading
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -19,7 +19,7 @@ from msgspec import DecodeError, Struct, json
 from msgspec.structs import replace
 
 from daypack.disk import locked, remove_drafts, sync_folder, write_all, write_atomically
-from daypack.errors import UnreadableError
+from daypack.errors import UnavailableError, UnreadableError
 from daypack.indexers.sources.paths import clean_path, is_unicode, missing
 from daypack.indexers.sources.source import Listing
 from daypack.indexers.sources.stamps import settled_stamp
@@ -67,8 +67,10 @@ class _Change(Struct, frozen=True):
 
 
 class Uploads:
-    def __init__(self, folder: Path, name: str) -> None:
+    def __init__(self, folder: Path, name: str, is_listed: Callable[[], bool] = lambda: False) -> None:
+        """`is_listed` tells a folder that was lost from one that a deletion has taken."""
         self.name, self.key, self.folder = name, f"uploads:{folder.name}", folder
+        self._is_listed = is_listed
         self._lock = threading.Lock()
         self._seen: _Change | None = None
         # File name to the file's own stamp, then the document's path and stamp. A damaged one has no stamp.
@@ -83,6 +85,7 @@ class Uploads:
             change, seen = self._change(), self._seen
             if change and change == seen and change.done:
                 return self._listing
+            self.check_folder()
             if change and seen and (change.serial - seen.serial) in (0, 1):
                 names = {*change.files, *(() if seen.done else seen.files)}
             else:
@@ -95,6 +98,19 @@ class Uploads:
             if listing != self._listing:
                 self._listing = listing
             return self._listing
+
+    def check_folder(self) -> None:
+        # In this order, since a deletion takes the name off the list before it removes the folder.
+        if not self.folder.is_dir() and self._is_listed():
+            cause = f"the documents of {self.name!r} are missing: DAYPACK_HOME has no uploads/{self.folder.name}"
+            raise UnavailableError(f"{cause}; restore that folder, or delete the corpus")
+
+    def update(self) -> None:
+        """Have every process look at all the files again, for those that were restored or spoilt from outside."""
+        with self.hold():
+            if last := self._change():
+                # A reader that has missed a number looks at everything.
+                write_atomically(self.folder / "change", json.encode(replace(last, serial=last.serial + 2)))
 
     def _look_at(self, names: Iterable[str]) -> None:
         for name in names:
@@ -135,6 +151,7 @@ class Uploads:
             with open(self._file(path), "rb") as file:
                 header, data = _header(file.readline()), file.read()
         except FileNotFoundError:
+            self.check_folder()
             raise missing(path) from None
         if header is None or hashlib.sha256(data).hexdigest() != header.sha256:
             with self._lock:
