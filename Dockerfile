@@ -19,7 +19,7 @@ FROM python:3.11.14-slim-trixie
 
 ARG HEAVY=false
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends git $([ "$HEAVY" = true ] && echo tesseract-ocr) \
+    && apt-get install -y --no-install-recommends git openssh-client $([ "$HEAVY" = true ] && echo tesseract-ocr) \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home daypack \
     && install -d -o daypack -g daypack -m 700 /data

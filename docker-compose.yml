@@ -15,6 +15,25 @@ services:
       DAYPACK_EMBEDDER: ${DAYPACK_EMBEDDER:-}
       DAYPACK_RERANKER: ${DAYPACK_RERANKER:-}
       DAYPACK_TOKENIZER: ${DAYPACK_TOKENIZER:-}
+      # With no value here, each is passed on only where the shell or .env sets it.
+      HF_TOKEN:
+      HF_ENDPOINT:
+      ANTHROPIC_API_KEY:
+      ANTHROPIC_BASE_URL:
+      OPENAI_API_KEY:
+      OPENAI_BASE_URL:
+      GEMINI_API_KEY:
+      GEMINI_BASE_URL:
+      COHERE_API_KEY:
+      COHERE_BASE_URL:
+      JINA_API_KEY:
+      JINA_BASE_URL:
+      OLLAMA_API_KEY:
+      OLLAMA_BASE_URL:
+      VLLM_API_KEY:
+      VLLM_BASE_URL:
+      LLAMACPP_API_KEY:
+      LLAMACPP_BASE_URL:
     ports:
       - ${DAYPACK_LISTEN:-127.0.0.1:8765}:8765
     volumes:
