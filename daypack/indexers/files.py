@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from daypack import limits
 from daypack.errors import NotFoundError, RefusedError, UnreadableError
-from daypack.indexers.readers import is_extracted, read
+from daypack.indexers.readers import is_extracted, needs_extraction, read
 from daypack.indexers.sources.source import Listing, Source
 from daypack.indexers.workers import Workers
 from daypack.text.decoding import decode
@@ -42,7 +42,7 @@ class Files:
         if stored := self._stored(path):
             return stored
         raw = self._source.raw(path)
-        if raw.is_text or not is_extracted(raw.path):
+        if not needs_extraction(raw):
             text = raw.data.decode(errors="replace") if raw.is_text else decode(raw.data)
             return Document(path=raw.path, text=text, metadata=raw.metadata)
         known = self._documents.get(raw.path)

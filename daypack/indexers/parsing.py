@@ -7,7 +7,7 @@ import xxhash
 from msgspec import json
 from msgspec.structs import replace
 
-from daypack.indexers.readers import is_extracted, read
+from daypack.indexers.readers import needs_extraction, read
 from daypack.indexers.sources.source import Source
 from daypack.indexers.workers import CrashedError, Workers
 from daypack.settings import DEFAULT_TOKENIZER
@@ -34,7 +34,7 @@ class Parser:
 
     def parse(self, raw: Raw, stamp: str) -> Entry:
         """One of the source's files. Raises UnreadableError for one that yields no text."""
-        if not _is_extracted(raw):
+        if not needs_extraction(raw):
             return self.parse_new(raw, stamp)
         from daypack.indexers.readers.cache import extracting
 
@@ -49,7 +49,7 @@ class Parser:
         try:
             return self._workers.call(partial(job, grammars=True), raw)
         except CrashedError:
-            if _is_extracted(raw):
+            if needs_extraction(raw):
                 raise
             entry = self._workers.call(partial(job, grammars=False), raw)
             return replace(entry, record=replace(entry.record, note=_CRASHED))
@@ -63,10 +63,6 @@ class Parser:
     def rest(self) -> None:
         if self._workers:
             self._workers.trim()
-
-
-def _is_extracted(raw: Raw) -> bool:
-    return is_extracted(raw.path) and not raw.is_text
 
 
 def _parse(raw: Raw, *, stamp: str, home: Path, grammars: bool) -> Entry:

@@ -14,12 +14,13 @@ from daypack.indexers.sources import secrets
 from daypack.indexers.sources.paths import clean_path
 from daypack.indexers.sources.stamps import TOO_LARGE
 from daypack.indexers.sources.uploads import Header, Uploads
-from daypack.indexers.sources.visibility import _VERSION_CONTROL
+from daypack.indexers.sources.visibility import VERSION_CONTROL
 from daypack.indexers.workers import in_parallel
 from daypack.retriever.where import where_filter
 from daypack.service.arguments import check_plain
 from daypack.service.documents import Documents, check_batch
 from daypack.store.records import Entry
+from daypack.text.decoding import BINARY
 from daypack.text.documents import Raw, stored_size
 
 _CONTROL = re.compile("[\0-\x1f\x7f]")
@@ -28,7 +29,7 @@ _PART_BYTES = 8 * limits.MB
 # The same words whether the new document or the one that it would replace is at fault.
 _OUTSIDE = "this key's `where` does not cover it; give it metadata that matches, or another path"
 _EMPTY = "no text: it is empty, and the document there is not; send its content, or delete that one first"
-_BINARY = "binary file: no reader takes its format; unpack an archive and send its files, or export it as text or PDF"
+_UNPACK = f"{BINARY}: no reader takes its format; unpack an archive and send its files, or export it as text or PDF"
 
 _Ready = tuple[Header, Raw, Entry]
 
@@ -75,7 +76,7 @@ def _admitted(raw: Raw) -> Raw:
         raise LimitError(
             f"its metadata is over the limit of {limits.UPLOAD_METADATA_BYTES // limits.KB} KB; shorten it"
         )
-    if not _VERSION_CONTROL.isdisjoint(path.lower().split("/")):
+    if not VERSION_CONTROL.isdisjoint(path.lower().split("/")):
         raise RefusedError("it is version control's own data, which no tool shows; leave it out")
     folder, _, name = f"/{path}".rpartition("/")
     if secrets.is_secret(f"{folder}/", name) or secrets.holds_private_key(raw.data):
@@ -103,7 +104,7 @@ def _put_part(documents: Documents, raws: list[Raw]) -> dict[str, Stored | Daypa
         try:
             entry = context.indexer.parser.parse_new(replace(raw, modified=header.modified), header.stamp)
         except UnreadableError as error:
-            return raw.path, UnreadableError(_BINARY) if str(error) == "binary file" else error
+            return raw.path, UnreadableError(_UNPACK) if str(error) == BINARY else error
         return raw.path, (header, raw, entry) if covers(entry.record) else RefusedError(_OUTSIDE)
 
     outcomes: dict[str, Stored | DaypackError] = {}

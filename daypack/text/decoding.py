@@ -6,6 +6,8 @@ from json import detect_encoding
 
 from daypack.errors import UnreadableError
 
+BINARY = "binary file"
+
 _SAMPLE_BYTES = 4096
 # Invalid bytes, and control characters that no editor or terminal writes.
 _NOT_TEXT = re.compile(r"[\x01-\x06\x0e-\x19\x1c-\x1f\ufffd]")
@@ -21,7 +23,7 @@ def decode(data: bytes) -> str:
     # It knows every form of Unicode, by its mark or by its first NULs, and says UTF-8 of anything else.
     codec = detect_encoding(data)
     if b"\0" in data and _is_binary(data, codec):
-        raise UnreadableError("binary file")
+        raise UnreadableError(BINARY)
     text = data.decode(codec, "replace")
     if codec == "utf-8" and _is_legacy(data, text):
         # Firefox's detector. It weighs only the bytes around non-ASCII ones, so one comment in a long file is enough.

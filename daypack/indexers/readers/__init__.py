@@ -12,7 +12,7 @@ from daypack.text.decoding import decode
 from daypack.text.documents import Document, Raw, Readable
 from daypack.text.kinds import MARKDOWN, extension_of
 
-__all__ = ["is_extracted", "read"]
+__all__ = ["is_extracted", "needs_extraction", "read"]
 
 _HTML = frozenset({"html", "htm", "xhtml"})
 # A YAML file also opens with "---", but that is its content.
@@ -21,9 +21,13 @@ _WITH_FRONT_MATTER = _HTML | MARKDOWN | {"txt", "rst", "adoc", "asciidoc", "org"
 _PICTURE_CHARS = 1_000
 
 
+def needs_extraction(raw: Raw) -> bool:
+    return is_extracted(raw.path) and not raw.is_text
+
+
 def read(raw: Raw, home: Path) -> Document:
     """Raises UnreadableError, with the reason, for a file that yields no text."""
-    if raw.is_text or not is_extracted(raw.path):
+    if not needs_extraction(raw):
         document = _read_text(raw)
     else:
         from daypack.indexers.readers.cache import extract_once

@@ -28,7 +28,7 @@ UNREMARKABLE = (IGNORED, NARROWED, EXCLUDED, INTERNAL)
 # Names whose presence in a folder changes the rules inside it.
 _GENERATED_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
 RULE_NAMES = frozenset({".git", ".gitignore", ".daypackignore", *_GENERATED_MARKS})
-_VERSION_CONTROL = frozenset({".git", ".hg", ".svn", ".jj", ".bzr"})
+VERSION_CONTROL = frozenset({".git", ".hg", ".svn", ".jj", ".bzr"})
 _GENERATED_NAMES = frozenset({"node_modules", "bower_components", ".tox", ".nox", ".ipynb_checkpoints", ".terraform"})
 
 Parsed = TypeVar("Parsed")
@@ -104,7 +104,7 @@ class Visibility:
     def refusal(self, scope: Scope, folder: str, name: str, is_folder: bool) -> str:
         """Why this entry of `folder` is not shown, or an empty string."""
         path = folder + name
-        if name.lower() in _VERSION_CONTROL or (is_folder and self._base + path == self._home):
+        if name.lower() in VERSION_CONTROL or (is_folder and self._base + path == self._home):
             return INTERNAL
         if scope.narrowing and _ignores(scope.narrowing, os.fsencode(self._base + path), is_folder):
             return NARROWED
@@ -121,7 +121,7 @@ class Visibility:
 
     def target_refusal(self, target: str, is_folder: bool) -> str:
         """Why a link may not lead to this absolute path outside the root, even where such links are allowed."""
-        if f"{target}/".startswith(f"{self._home}/") or not _VERSION_CONTROL.isdisjoint(target.lower().split("/")):
+        if f"{target}/".startswith(f"{self._home}/") or not VERSION_CONTROL.isdisjoint(target.lower().split("/")):
             return INTERNAL
         folder, name = (target, "") if is_folder else target.rsplit("/", 1)
         return "" if self._policy.allow_secrets or not secrets.is_secret(f"{folder}/", name) else secrets.SECRET
