@@ -133,11 +133,14 @@ def _put_part(documents: Documents, raws: list[Raw]) -> dict[str, Stored | Daypa
 
 def _would_empty(source: Uploads, new: _Ready) -> bool:
     """An empty body is what a client sends for a file that it could not read."""
-    header, _, entry = new
+    _, raw, entry = new
     if any(chunk.text.strip() for chunk in entry.cut.chunks):
         return False
-    # A damaged document has no header.
-    return (old := source.header(header.path)) is None or (old.size > 0 and old.sha256 != header.sha256)
+    try:
+        old = source.raw(raw.path).data
+    except UnreadableError:
+        return True
+    return old != raw.data and bool(old.strip())
 
 
 def _write(documents: Documents, ready: dict[str, _Ready]) -> None:

@@ -87,6 +87,8 @@ def run(context: "Context", request: GrepRequest) -> GrepResult:
     notes = [] if paths or not (request.paths or request.where) else [NONE_PASSES]
     if scan.stopped_at:
         notes.append(f"this store scans {most_bytes:,} bytes a call")
+    if scan.changing:
+        notes.append(f"left out for changing meanwhile: {one_line(scan.changing[0])}{', …' * (len(scan.changing) > 1)}")
 
     @cache
     def symbols(path: str) -> Sequence[Symbol]:

@@ -24,6 +24,7 @@ class Scan:
         context.files.keep_only(listing)
         # The first file that was not read because the source bounds a scan.
         self.stopped_at: str | None = None
+        self.changing: list[str] = []
 
     def __iter__(self) -> Iterator[tuple[str, bytes]]:
         stamps, text_of = self._stamps, self._context.files.text
@@ -43,5 +44,8 @@ class Scan:
         yield from self._sift(batch)
 
     def _sift(self, batch: list[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
-        matching = (batch[place] for place in self._pattern.may_match([text for _, text in batch]))
-        return ((path, text) for path, text in matching if self._context.vouches_for(path))
+        for place in self._pattern.may_match([text for _, text in batch]):
+            if self._context.vouches_for(path := batch[place][0]):
+                yield batch[place]
+            else:
+                self.changing.append(path)

@@ -43,9 +43,9 @@ class Places:
         if (inner := self._inside(body)) is not None:
             return f"{sign}./{inner}"
         below = body.removeprefix("./").lstrip("/")
-        first = below.partition("/")[0]
+        firsts = set(below.partition("/")[0].strip("{}").split(","))
         # Only a slash before its end ties a glob to the root.
-        tied = "/" in body.rstrip("/")
-        if self._names and tied and first and first not in self._names and not any(mark in first for mark in "*?[{"):
+        tied = "/" in body.rstrip("/") and not any(not first or {*first} & {*"*?[{"} for first in firsts)
+        if self._names and tied and firsts.isdisjoint(self._names):
             return f"{sign}*/{below}"
         return glob

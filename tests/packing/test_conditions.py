@@ -4,6 +4,7 @@ import pytest
 from packing.files import O200K, Files
 
 from daypack.retriever.packing import pack_ranked
+from daypack.retriever.packing.statements import statement_starts
 
 
 def steps(name, indent, count=150):
@@ -138,3 +139,7 @@ def test_a_signature_is_not_cut_among_its_type_parameters(make_corpus):
     text = f"function run<\n  State,\n  Action\n>(store: Store) {{\n{around('  ')}}}\n"
     context = make_corpus({"a.ts": text}).pack("shred ledger", budget=110, effort="fast").context
     assert in_order(context, "run<", "(store: Store)", "shred(ledger)")
+
+
+def test_a_comparison_at_the_start_of_a_line_closes_nothing():
+    assert statement_starts("if (\n    len(x)\n    > limit\n    and other\n):\n") == [0]

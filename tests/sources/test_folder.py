@@ -24,6 +24,8 @@ SECRETS += [
     "prod.secrets.yaml",
     "staging-credentials.json",
     "k8s/secret.yaml",
+    "alice_credentials.csv",
+    ".github/workflows/secrets.prod.json",
 ]
 SECRETS += ["appsettings.secrets.json", "secrets.auto.tfvars", "secrets.properties", "client_secret.json"]
 SECRETS += ["backend.env.production", "my.env.local", "web.env.test.local", "credentials.json.txt", "prod.env.txt"]
@@ -45,7 +47,6 @@ ORDINARY = [
     ".github/workflows/test-secrets.yml",
     "chart/tests/secret_test.yaml",
     "Copy of credentials.txt",
-    "teacher_credentials.csv",
     "chart/templates/secret.yaml",
     "chart/templates/db/secret.yaml",
     "app/.secrets/README.md",

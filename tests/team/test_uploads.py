@@ -108,7 +108,7 @@ def test_what_cannot_be_kept_is_named_with_its_reason_and_replaces_nothing(corpu
 
 @pytest.mark.parametrize("empty", ["", " \n", "\ufeff"])
 def test_an_empty_file_is_stored_but_replaces_no_content(corpus, empty):
-    corpus.put({"keep.md": "precious"})
+    corpus.put({"keep.md": "precious", "__init__.py": "\n"})
     assert corpus.send("PUT", "/documents/keep.md", content=empty.encode()).status_code == 422
     files = [("files", (path, empty.encode())) for path in ("keep.md", "__init__.py")]
     for _ in range(2):

@@ -38,6 +38,7 @@ def test_across_corpora_a_glob_applies_in_each_unless_it_names_one(make_corpus):
     a, b = make_corpus(FILES), make_corpus(FILES)
     with Corpus.join({"a": a, "b": b}) as both:
         assert matching(both, "tests/**") == matching(both, "./tests") == ["a/tests/test_fee.py", "b/tests/test_fee.py"]
+        assert matching(both, ["{a,b}/src", "!{src,docs}/tests"]) == ["a/src/fee.py", "b/src/fee.py"]
         assert matching(both, ["b", "!src/tests", "!b/tests"]) == ["b/src/fee.py"]
         assert matching(both, b.root.resolve() / "tests") == ["b/tests/test_fee.py"]
         assert both.read(b.root.resolve() / "src/fee.py").path == "b/src/fee.py"

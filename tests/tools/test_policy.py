@@ -83,7 +83,8 @@ def test_one_file_that_keeps_changing_does_not_stop_a_scoped_call(make_corpus, m
 
     monkeypatch.setattr(corpus.source, "stamp", changing)
     scope = {"audience": "public"}
-    assert [match.path for match in corpus.call("grep", {"pattern": "Plan"}, scope).matches] == ["quiet.md"]
+    found = corpus.call("grep", {"pattern": "Plan"}, scope)
+    assert [match.path for match in found.matches] == ["quiet.md"] and "log.md" in found.notes[0]
     assert [symbol.path for symbol in corpus.call("outline", {}, scope).symbols] == ["quiet.md"]
     with pytest.raises(UnavailableError, match="just changed"):
         corpus.call("read", {"path": "log.md"}, scope)

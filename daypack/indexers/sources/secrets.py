@@ -16,7 +16,7 @@ _NAMES = frozenset(
 )
 _ENDINGS = tuple(
     """.env .p12 .pfx .jks .keystore .ppk .kdbx .keytab .tfstate .tfstate.backup .kubeconfig
-    accesskeys.csv user_credentials.csv""".split()  # noqa: SIM905
+    accesskeys.csv _credentials.csv""".split()  # noqa: SIM905
 )
 _BEGINNINGS = (".env.", ".env-", ".env_", ".envrc.", "client_secret_")
 _IN_FOLDERS = ("/.docker/config.json", "/.kube/config", "/gh/hosts.yml", "/.composer/auth.json")
@@ -37,7 +37,7 @@ _STAGED = re.compile(
     rf"|[\w.-]+\.env[._-]{_STAGE}(?:\.local)?"
 )
 # A workflow, or a Helm chart's template or test. Their values are kept elsewhere.
-_FILLED_IN = re.compile(r"/\.github/workflows/|/templates/(?:[^/]+/)?secret(?:-test)?\.ya?ml$|/secret_test\.yaml$")
+_FILLED_IN = re.compile(r"/(?:\.github/workflows/[^/]+|templates/(?:[^/]+/)?secret(?:-test)?|secret_test)\.ya?ml$")
 # Too often innocent (certificates, slides) to judge by name, so these are opened while listing.
 KEY_ENDINGS = (".pem", ".key")
 

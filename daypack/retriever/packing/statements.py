@@ -15,6 +15,7 @@ _NEXT_BRANCH = re.compile(r"\}\s*(?:else|elseif|elsif|catch|finally)\b")
 # Further out than the statement above, these start one even if that seemed unfinished, as `*p = 0;` and `@n = 0` do.
 _BRANCH = re.compile(r"(?:else|elif|elsif|elseif|except|rescue|finally|case|default|when)\b")
 _CONTINUES_BELOW = ("\\", "&&", "||", "+", "=", " and", " or")
+_CLOSES_TYPES = re.compile(r">(?:[({;,]|\Z| (?:[{=]|extends|implements))")
 _LITERAL = re.compile(r"(?:[=(,:\[]|return) ?\{\Z")
 
 
@@ -56,5 +57,5 @@ def _depth_after(code: str, depth: int) -> int:
     if code.endswith("{") and not _LITERAL.search(code[-8:]):
         return 0
     # Type parameters that take several lines.
-    depth += (code.endswith("<") and code[-2:-1].isalnum()) - code.startswith(">")
+    depth += (code.endswith("<") and code[-2:-1].isalnum()) - bool(_CLOSES_TYPES.match(code))
     return max(0, depth + sum(map(code.count, "([{")) - sum(map(code.count, ")]}")))
