@@ -45,11 +45,16 @@ class Indexer:
 
     def start(self) -> None:
         def work(go_on: Callable[[], bool]) -> None:
-            self.rebuilding(self.words.refresh)
-            if self.words.share is not nothing:
-                self.parser.warm_up()
-            self.rebuilding(lambda: self.contexts.apply(go_on))
-            self.rebuilding(lambda: started(lambda: self.vectors.fill(go_on), yielding=True).result())
+            steps: list[Callable[[], None]] = [
+                self.words.refresh,
+                self.parser.warm_up if self.words.share is not nothing else lambda: None,
+                lambda: self.contexts.apply(go_on),
+                lambda: started(lambda: self.vectors.fill(go_on), yielding=True).result(),
+            ]
+            for step in steps:
+                # Any look at an index that has been deleted meanwhile would make it again.
+                if not self.words.closed:
+                    self.rebuilding(step)
 
         self.background.start(work)
 

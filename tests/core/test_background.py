@@ -1,6 +1,7 @@
 """What a server does behind its queries, and what `status` says of it."""
 
 import queue
+import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,22 @@ def test_a_server_fills_the_vectors_behind(make_corpus, wait_until):
     corpus = make_corpus(FILES)
     corpus.start()
     wait_until(lambda: corpus.status().coverage.chunk_vectors == 1)
+
+
+def test_work_that_outlasts_its_corpus_does_not_make_the_index_again(make_corpus, home, monkeypatch, wait_until):
+    corpus, threads = make_corpus(FILES), []
+
+    def slowly(parser):
+        threads.append(threading.current_thread())
+        wait_until(lambda: not (home / "indexes").exists())
+
+    monkeypatch.setattr("daypack.indexers.parsing.Parser.warm_up", slowly)
+    corpus.start()
+    wait_until(lambda: threads)
+    corpus.close()
+    shutil.rmtree(home / "indexes")
+    threads[0].join()
+    assert not (home / "indexes").exists()
 
 
 def test_it_says_when_its_time_is_up(make_corpus, monkeypatch, wait_until):

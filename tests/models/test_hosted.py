@@ -115,7 +115,8 @@ def test_embeddings_keep_their_order_within_the_batch_limits(server, home, name)
 
 
 def test_a_failing_embedder_is_not_asked_again_at_once(server, home):
-    embedder = load_embedder("vllm:m", home)
+    # A name of its own, since its rest outlasts this test and another may get the same port.
+    embedder = load_embedder("vllm:failing", home)
     server.failures = [503] * 4
     for _ in range(2):
         with pytest.raises(UnavailableError):
