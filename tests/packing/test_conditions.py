@@ -142,4 +142,4 @@ def test_a_signature_is_not_cut_among_its_type_parameters(make_corpus):
 
 
 def test_a_comparison_at_the_start_of_a_line_closes_nothing():
-    assert statement_starts("if (\n    len(x)\n    > limit\n    and other\n):\n") == [0]
+    assert list(statement_starts("if (\n    len(x)\n    > limit\n    and other\n):\n")) == [0]

@@ -86,10 +86,11 @@ def _cut(
         tie(chunks)
         cut.files.append([unit for units in chunks for unit in units])
         if conditions:
-            for units in definitions(path).group(chunks):
+            groups = definitions(path).group(chunks)
+            for units in groups:
                 originals.check_code(units)
-                cut.code.append(units)
-            conditions.tie(cut.files[-1])
+            cut.code.extend(groups)
+            conditions.tie(groups)
         else:
             for units in sorted(chunks, key=lambda units: -units[0].score):
                 originals.check_text(units)

@@ -1,8 +1,9 @@
 """The `if`, `else`, `case` or loop that code stands under, however far above it lies, going by indentation."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from daypack.retriever.packing.definitions import Definitions, Neighbours
@@ -68,8 +69,26 @@ class Conditions:
         self._complete = self._left > 0
         return found
 
-    def tie(self, units: Iterable[Unit]) -> None:
+    def tie(self, groups: Iterable[Sequence[Unit]]) -> None:
         """Each statement needs the one that opens its block: a `raise` means little without its `if`."""
+        now: list[Unit] = []
+        for units in groups:
+            # Most definitions are taken whole or not at all, so their insides can wait.
+            if self._is_whole(units):
+                now.append(units[0])
+                units[0].tie_inside = cache(partial(self._tie, units))
+            else:
+                now += units
+        self._tie(now)
+
+    def _is_whole(self, units: Sequence[Unit]) -> bool:
+        """They are one definition, whose statements all need its first."""
+        if len(units) < 3 or not units[0].heading or units[0].size > _LONGEST_HEAD:
+            return False
+        definition = self._definitions.around(units[0].last_line, units[0].line)[1]
+        return definition is not None and definition.end_line <= units[-1].last_line
+
+    def _tie(self, units: Iterable[Unit]) -> None:
         opened: list[_Open] = []
         for unit in units:
             if not unit.before and not self._complete:
@@ -131,7 +150,7 @@ class Conditions:
 
     def _statements(self, item: Ranked) -> Iterator[_Statement]:
         text, line = item.chunk.text, item.chunk.start_line
-        for start, end in pairwise([*statement_starts(text), len(text)]):
+        for start, end in pairwise(chain(statement_starts(text), [len(text)])):
             if statement := self._statement(text[start:end], line):
                 yield statement
             line += text.count("\n", start, end)

@@ -4,10 +4,9 @@ A wrong guess only moves a cut from one line to another, so this needs no gramma
 """
 
 import re
+from collections.abc import Iterator
 
-# One quote is kept of a string, or `x = "a"` would seem to go on below.
 _QUOTED_OR_COMMENT = re.compile(r"""(")(?:[^"\\]|\\.)*+"|(')(?:[^'\\]|\\.)*+'|(?:\s#|//)\s.*""")
-_TRIPLE = re.compile(r"\"\"\"|'''")
 # These belong to the statement below them.
 _LEAD_IN = ("#", "//", "/*", "*", "@", "--")
 _CONTINUES_ABOVE = (".", ")", "]", "}", "{", "&&", "||", "?", "|>")
@@ -19,9 +18,10 @@ _CLOSES_TYPES = re.compile(r">(?:[({;,]|\Z| (?:[{=]|extends|implements))")
 _LITERAL = re.compile(r"(?:[=(,:\[]|return) ?\{\Z")
 
 
-def statement_starts(text: str) -> list[int]:
+def statement_starts(text: str) -> Iterator[int]:
     """Offsets of the lines that start a statement, the first being 0. Comments and decorators go with the next."""
-    starts, offset, depth, in_string, open_ended, above = [0], 0, 0, False, True, ""
+    yield 0
+    offset, depth, in_string, open_ended, above = 0, 0, False, True, ""
     indent = len(text[: len(text) - len(text.lstrip())].rpartition("\n")[2])
     for line in text.split("\n"):
         if stripped := line.strip():
@@ -30,19 +30,23 @@ def statement_starts(text: str) -> list[int]:
             if own < indent and not in_string and _BRANCH.match(stripped):
                 depth, open_ended = 0, False
             if not (depth or in_string or open_ended or continues):
-                starts.append(offset)
+                yield offset
                 indent = own
-            if len(_TRIPLE.findall(stripped)) % 2:
+            if (stripped.count('"""') + stripped.count("'''")) % 2:
                 in_string = not in_string and _opens_string(stripped, above)
                 depth, open_ended = 0, False
             elif not in_string:
                 if stripped.startswith(_LEAD_IN) and not depth:
                     open_ended = True
                 else:
-                    above = _QUOTED_OR_COMMENT.sub(r"\1\2", stripped[:1000]).rstrip()
+                    above = _QUOTED_OR_COMMENT.sub(_one_quote, stripped[:1000]).rstrip()
                     depth, open_ended = _depth_after(above, depth), above.endswith(_CONTINUES_BELOW)
         offset += len(line) + 1
-    return starts
+
+
+def _one_quote(found: re.Match[str]) -> str:
+    """It is kept of a string, or `x = "a"` would seem to go on below."""
+    return found[1] or found[2] or ""
 
 
 def _opens_string(line: str, above: str) -> bool:
@@ -57,5 +61,6 @@ def _depth_after(code: str, depth: int) -> int:
     if code.endswith("{") and not _LITERAL.search(code[-8:]):
         return 0
     # Type parameters that take several lines.
-    depth += (code.endswith("<") and code[-2:-1].isalnum()) - bool(_CLOSES_TYPES.match(code))
+    if code.endswith("<") or code.startswith(">"):
+        depth += (code[-1] == "<" and code[-2:-1].isalnum()) - bool(_CLOSES_TYPES.match(code))
     return max(0, depth + sum(map(code.count, "([{")) - sum(map(code.count, ")]}")))

@@ -1,7 +1,7 @@
 """Chunks cut into the smallest pieces that still make sense: sentences, table rows and statements."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -45,6 +45,8 @@ class Unit:
     heading: bool = False
     # It may not be shown without these: the text below a heading, the line that opens its block, a constant.
     needs: "Sequence[Unit]" = field(default=(), repr=False)
+    # On a definition's first unit: it finds the needs of the statements inside, should they be offered one by one.
+    tie_inside: Callable[[], None] | None = field(default=None, repr=False)
     # Its chunk's score, or that of a copy that ranked higher.
     score: float = 0.0
     # The unit that says the same and stands in for this one.
@@ -105,7 +107,9 @@ def _cut(item: Ranked) -> list[Unit]:
         front = _FRONT_MATTER.match(text) if item.position == 0 else None
         starts = [0, *_prose_starts(text, front.end())] if front else _prose_starts(text, 0)
     else:
-        starts = _within(text, statement_starts(text) if item.kind == "code" else _row_starts(text), _LONGEST_BLOCK)
+        starts = _within(
+            text, list(statement_starts(text)) if item.kind == "code" else _row_starts(text), _LONGEST_BLOCK
+        )
     units, line = [], item.chunk.start_line
     for start, end in pairwise([*starts, len(text)]):
         piece = text[start:end]

@@ -166,6 +166,8 @@ def _ranked(unit: Unit) -> bool:
 
 def _statement_offers(units: Sequence[Unit], value: float, question: Question, standing: Standing) -> Iterator[Offer]:
     """The best statement is worth what its definition was. A signature comes only with a statement."""
+    if units[0].tie_inside:
+        units[0].tie_inside()
     tie_comments(units)
     best = standing(max(unit.score for unit in units))
     units = [unit for unit in units if not unit.heading]
