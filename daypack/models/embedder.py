@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from daypack.models.loading import Loaded
-from daypack.models.names import parse_name
+from daypack.models.names import BY_TORCH, parse_name
 from daypack.models.providers import endpoint_for
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def embedder_id(name: str) -> str:
     """A file name that differs whenever the vectors would. Loads nothing."""
     if endpoint := endpoint_for(name, "embeddings"):
         return endpoint.key
-    return ("st-" if name.startswith("st:") else "") + parse_name(name.removeprefix("st:")).key
+    return ("st-" if name.startswith(BY_TORCH) else "") + parse_name(name.removeprefix(BY_TORCH)).key
 
 
 def _load(name: str, models: Path) -> Embedder:

@@ -13,6 +13,8 @@ from daypack.settings import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 
 Role: TypeAlias = Literal["embedder", "reranker"]
 
+# Before a name, it asks for sentence-transformers.
+BY_TORCH = "st:"
 MAX_TOKENS = 512
 # Raise this with any change to the graphs or their calibration: models are then rebuilt and texts embedded again.
 GRAPH_VERSION = 1
@@ -70,6 +72,11 @@ def parse_name(text: str) -> ModelName:
         raise unknown_model(text)
     known = KNOWN.get(match["repository"])
     return ModelName(match["repository"], match["revision"] or (known.revision if known else "main"))
+
+
+def is_named(written: str, repository: str) -> bool:
+    """The setting names this repository, at any revision and run either way."""
+    return written.removeprefix(BY_TORCH).partition("@")[0] == repository
 
 
 def unknown_model(name: object) -> InputError:

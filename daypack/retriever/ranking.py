@@ -12,6 +12,7 @@ from msgspec import Struct
 from daypack.errors import doing_without
 from daypack.futures import started
 from daypack.models.chosen import Models
+from daypack.models.names import is_named
 from daypack.retriever.priors import prior_for
 from daypack.retriever.query import analyse
 from daypack.retriever.reading import Reading
@@ -114,7 +115,7 @@ class Ranker:
 
         cosines = score_meaning(scores, vector, self._store, self._models.cache, files, depth, self.weights)
         evidence.by_meaning = True
-        if cosines and self._models.settings.embedder == DEFAULT_EMBEDDER:
+        if cosines and is_named(self._models.settings.embedder, DEFAULT_EMBEDDER):
             evidence.cosine, evidence.lead = cosines[-1], cosines[-1] - cosines[len(cosines) // 2]
 
     def _rerank(
@@ -128,7 +129,7 @@ class Ranker:
         evidence: Evidence,
     ) -> bool:
         """False where the cross-encoder was left out."""
-        best, default = scores.files_of_best(2), self._models.settings.reranker == DEFAULT_RERANKER
+        best, default = scores.files_of_best(2), is_named(self._models.settings.reranker, DEFAULT_RERANKER)
         # The default cross-encoder learnt from web pages, and puts code in a worse order than it found it.
         on_code = default and mostly_code and all(file.kind == "code" for file in best)
         if not best or not self.weights.rerank_depth or effort == "balanced" or (effort == "auto" and on_code):
