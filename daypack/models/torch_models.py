@@ -1,13 +1,14 @@
 """Any other model, through sentence-transformers (the `transformers` extra), on a GPU where there is one."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from daypack.errors import DaypackError, InputError
+from daypack.errors import DaypackError, InputError, UnavailableError
 from daypack.futures import native_call
 from daypack.models.arrays import Floats, unit_rows
 from daypack.models.cores import usable_cores
@@ -29,7 +30,7 @@ class TorchEmbedder:
         encode = self._model.encode_query if query else self._model.encode_document
         vectors = np.empty((len(texts), self._model.get_embedding_dimension()), np.float32)
         for batch in _batches(texts):
-            with self._lock, native_call():
+            with self._lock, _on_device():
                 vectors[batch] = encode([_clipped(texts[number]) for number in batch], show_progress_bar=False)
         return unit_rows(vectors)
 
@@ -43,9 +44,19 @@ class TorchReranker:
         scores = np.empty(len(texts), np.float32)
         for batch in _batches(texts):
             pairs = [(_clipped(query), _clipped(texts[number])) for number in batch]
-            with self._lock, native_call():
+            with self._lock, _on_device():
                 scores[batch] = self._model.predict(pairs, activation_fn=lambda logits: logits, show_progress_bar=False)
         return scores
+
+
+@contextmanager
+def _on_device() -> Iterator[None]:
+    try:
+        with native_call():
+            yield
+    except import_module("torch").OutOfMemoryError as error:
+        remedy = "free some, or set CUDA_VISIBLE_DEVICES to another GPU, or to nothing for the CPU"
+        raise UnavailableError(f"the GPU has too little free memory for the model: {remedy}") from error
 
 
 def _batches(texts: Sequence[str]) -> list[list[int]]:
@@ -78,8 +89,12 @@ def _load(kind: str, name: ModelName) -> tuple[Any, bool]:
         folder = fetch(name, [*_SETTINGS, "*.safetensors"])
         if not any(folder.glob("*.safetensors")):
             folder = fetch(name, [*_SETTINGS, "*pytorch_model*.bin"])
-        with native_call():
-            model = getattr(sentence_transformers, kind)(str(folder), trust_remote_code=False, local_files_only=True)
+        with _on_device():
+            # A checkpoint saved in half precision would load that way, which most CPUs only emulate.
+            dtype = "float32" if sentence_transformers.util.get_device_name() == "cpu" else "auto"
+            model = getattr(sentence_transformers, kind)(
+                str(folder), trust_remote_code=False, local_files_only=True, model_kwargs={"dtype": dtype}
+            )
     except DaypackError:
         raise
     except Exception as error:  # the loaders behind it raise many classes
@@ -92,5 +107,4 @@ def _load(kind: str, name: ModelName) -> tuple[Any, bool]:
             raise InputError(f"{name} is not a cross-encoder with one score: choose another reranker")
     if model.max_seq_length and model.max_seq_length > MAX_TOKENS:
         model[0].max_seq_length = MAX_TOKENS
-    # Checkpoints saved in half precision load that way, which most CPUs only emulate.
-    return (model.float() if model.device.type == "cpu" else model), knows_only_english(name, folder)
+    return model, knows_only_english(name, folder)
