@@ -302,3 +302,26 @@ def test_level_type_is_a_watermark_only_over_text(read_file):
 def test_a_stamp_stays_with_its_page(read_file):
     data = pdf(["The first invoice."], marked("VOID", 45, ["The second invoice."]))
     assert read_file("a.pdf", data).text == "The first invoice.\n\nVOID\n\nThe second invoice.\n"
+
+
+@pytest.mark.parametrize(
+    ("row", "font", "gap", "is_header"),
+    [
+        (("Room", "Wing"), "Helvetica-Bold", 15, True),
+        (("Cy", "Sales"), "Helvetica-Bold", 0, False),
+        (("Cy", "Sales"), "Helvetica", 15, False),
+        (("Total", "25"), "Helvetica-Bold", 15, False),
+    ],
+    ids=["second header", "bold record", "record after a gap", "subtotal"],
+)
+def test_a_table_close_under_another_has_its_own_header(read_file, row, font, gap, is_header):
+    def page(canvas):
+        rows = [("Name", "Team"), ("Ann", "Ops"), ("Bob", "Dev"), row, ("Blue", "East"), ("Red", "West")]
+        for at, cells in enumerate(rows):
+            canvas.setFont({0: "Helvetica-Bold", 3: font}.get(at, "Helvetica"), 11)
+            for x, cell in zip((72, 250), cells, strict=True):
+                canvas.drawString(x, 700 - 15 * at - gap * (at >= 3), cell)
+
+    line = "| {} | {} |\n".format(*row)
+    between = f"\n{line}| --- | --- |\n" if is_header else line
+    assert f"| Bob | Dev |\n{between}| Blue | East |" in read_file("a.pdf", pdf(page)).text

@@ -12,7 +12,7 @@ from daypack.text.documents import Document
 from daypack.text.kinds import extension_of
 
 # Raise this whenever a reader would give other text for the same bytes.
-_VERSION = 4
+_VERSION = 5
 
 # Extension to the module here whose `extract(data) -> Document` reads it.
 _READERS = {

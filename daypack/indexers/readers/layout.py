@@ -8,6 +8,7 @@ from statistics import median
 
 from msgspec.structs import replace
 
+from daypack.indexers.headers import is_name
 from daypack.indexers.readers import markdown
 from daypack.indexers.readers.filling import filled_in
 from daypack.indexers.readers.pages import BREAK, Cell, Line, Page, body_size, without_running_lines, without_watermarks
@@ -19,6 +20,8 @@ _HEADING_SIZE = 1.15
 _HEADING_CHARS = 160
 # Baselines further apart than this many times the page's usual spacing belong to different paragraphs.
 _PARAGRAPH_GAP = 1.25
+# A further table stands at least this many times the widest step between rows below the one before.
+_TABLE_GAP = 1.4
 # For a page that has filled values and no printed text.
 _USUAL_SIZE = 10.0
 
@@ -125,12 +128,16 @@ def _end_of_grid(lines: Sequence[Line], start: int) -> int:
     end, row, lowest = start + 1, lines[start], lines[start].y
     if len(row.cells) < 2:
         return end
+    widest_step = 0.0
     for at in range(start + 1, len(lines)):
         line = lines[at]
         drop, lowest = (lowest - line.y) / line.size, min(lowest, line.y)
         # A lone cell may stand at the foot of a tall row, and the next one at its top again.
         if drop > (4 if len(line.cells) > 1 else 8) or line.y > row.y + 4 * line.size:
             break
+        if 0 < _TABLE_GAP * widest_step < lines[end - 1].y - line.y and _is_next_header(lines, start, at):
+            break
+        widest_step = max(widest_step, drop * line.size)
         if len(line.cells) > 1:
             end, row = at + 1, line
         elif any(line.left < before.right and line.right > after.left for before, after in pairwise(row.cells)):
@@ -141,6 +148,18 @@ def _end_of_grid(lines: Sequence[Line], start: int) -> int:
         elif line.size > _HEADING_SIZE * row.size or (line.is_bold and drop > 2):
             break
     return end
+
+
+def _is_next_header(lines: Sequence[Line], start: int, at: int) -> bool:
+    """Whether a line is bold names over plain records, like the header at `start`. A group's label has fewer cells."""
+    line, below = lines[at], lines[at + 1 : at + 2]
+    return (
+        line.is_bold
+        and lines[start].is_bold
+        and len(line.cells) >= len(lines[start].cells)
+        and all(is_name(cell.text) for cell in line.cells)
+        and any(len(record.cells) > 1 and not record.is_bold for record in below)
+    )
 
 
 def _columns(cells: Iterable[Cell]) -> list[float]:
