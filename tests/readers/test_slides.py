@@ -96,3 +96,13 @@ def test_boxes_that_were_stacked_in_order_stay_so(read_file, places):
     for step, place in zip(steps, places, strict=True):
         shapes.add_textbox(*place, 20, 10).text = step
     assert read_file("a.pptx", samples.saved(deck.save)).text.split()[3:] == steps
+
+
+def test_a_title_inside_a_group_is_the_slides_title(read_file):
+    deck = Presentation()
+    shapes = deck.slides.add_slide(deck.slide_layouts[5]).shapes
+    shapes.title.text = "Tides"
+    group = shapes.add_group_shape().shapes.add_group_shape()
+    group.shapes.add_textbox(0, 0, 9, 9).text = "Spring and neap"
+    group.element.append(shapes.title.element)
+    assert read_file("a.pptx", samples.saved(deck.save)).text == "# Tides\n\nSpring and neap\n"

@@ -1,7 +1,7 @@
 """PowerPoint decks, slide by slide, with their tables, charts, diagrams and speaker notes."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pptx
@@ -31,10 +31,12 @@ def extract(data: bytes) -> Document:
 
 def _slide(slide: Any, number: int) -> str:
     _choose_alternatives(slide.element)
-    titles = (shape for shape in slide.shapes if _role(shape) in _TITLES and shape.has_text_frame)
+    titles = (shape for shape in _ungrouped(slide.shapes) if _role(shape) in _TITLES and shape.has_text_frame)
     title_shape = next((shape for shape in titles if _line(shape.text_frame)), None)
     title = _line(title_shape.text_frame) if title_shape else ""
-    blocks = [_shapes(shape for shape in slide.shapes if shape != title_shape)]
+    if title_shape:
+        title_shape.element.getparent().remove(title_shape.element)
+    blocks = [_shapes(slide.shapes)]
     for relation in slide.part.rels.values():
         if relation.reltype == RELATIONSHIP_TYPE.DIAGRAM_DATA and not relation.is_external:
             items = map(_words, parse_xml(relation.target_part.blob).iter(f"{_DRAWING}p"))
@@ -52,6 +54,14 @@ def _choose_alternatives(root: Any) -> None:
         for shape in list(next((branch for branch in alternatives if _words(branch).strip()), ())):
             alternatives.addprevious(shape)
         alternatives.getparent().remove(alternatives)
+
+
+def _ungrouped(shapes: Any) -> Iterator[Any]:
+    """Every shape, the outermost first."""
+    yield from shapes
+    for shape in shapes:
+        if isinstance(shape, GroupShape):
+            yield from _ungrouped(shape.shapes)
 
 
 def _role(shape: Any) -> Any:
