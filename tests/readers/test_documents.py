@@ -274,3 +274,12 @@ def test_mail_names_its_inline_parts_but_not_its_pictures(read_file):
     assert read_file("a.eml", mail.as_bytes()).text.endswith(
         "See below.\n\nAttachment: text/calendar\n\nAttachment: notes.txt\n\nAttachment: text/csv\n"
     )
+
+
+@pytest.mark.parametrize("kind", ["pgp-signature", "pkcs7-signature", "x-pkcs7-signature"])
+def test_a_messages_own_signature_is_no_attachment(read_file, kind):
+    mail = samples.message("High water at noon.")
+    mail.add_attachment(b"signature", "application", kind, filename="release.sig")
+    assert read_file("a.eml", mail.as_bytes()).text.endswith("Attachment: release.sig\n")
+    mail.set_type("multipart/signed")
+    assert read_file("a.eml", mail.as_bytes()).text.endswith("High water at noon.\n")

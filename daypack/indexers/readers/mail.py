@@ -24,6 +24,7 @@ _ENCODED = re.compile(r"=\?[^?]*+\?\w\?[^?]*+\?=")
 _SUPERSETS = {"iso-8859-1": "cp1252"}
 # Other attachments are only named: one could be a key or an .env file, which no tool may show.
 _DOCUMENTS = frozenset({"pdf", "docx", "odt", "rtf", "pptx", "xlsx", "ods"})
+_SIGNATURES = frozenset({"pgp-signature", "pkcs7-signature", "x-pkcs7-signature"})
 
 
 def extract(data: bytes) -> Document:
@@ -91,6 +92,8 @@ def _content(part: EmailMessage, depth: int) -> Iterator[str]:
             bodies = [child for child in children if _is_body(child)]
             yield next(filter(None, (markdown.join(_content(child, depth + 1)) for child in reversed(bodies))), "")
             children = [child for child in children if not _is_rendering(child)]
+        elif kind == "multipart/signed":
+            children = [child for child in children if child.get_content_subtype() not in _SIGNATURES]
         for child in children:
             if kind == "message/rfc822":
                 yield markdown.join([markdown.heading(2, "Attached message"), _header_lines(_decoded(_headers(child)))])
