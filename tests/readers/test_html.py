@@ -160,3 +160,25 @@ def test_a_closed_answer_is_read_and_a_closed_menu_is_not():
 )
 def test_nested_markup(page, reads):
     assert html_to_text(page) == f"{reads}\n"
+
+
+@pytest.mark.parametrize("attribute", ["role=presentation", "role=none", "width=0", "height=0"])
+def test_a_decoration_or_a_sheet_of_icons_has_no_words(attribute):
+    page = f"<table role=presentation><td><svg {attribute}><title>icons</title></svg>Wifi<svg><title>Yes</title></svg>"
+    assert html_to_text(page) == "Wifi Yes\n"
+
+
+@pytest.mark.parametrize(
+    ("opening", "button", "is_read"),
+    [
+        ("div id=cookies hidden", "Accept all", False),
+        ("dialog class=CookieBanner", "Reject", False),
+        ("div role=dialog aria-hidden=true aria-label='Cookie settings'", "I agree", False),
+        ("div id=cookies", "Accept all", True),
+        ("div id=cookies hidden", "Print recipe", True),
+        ("dialog id=terms", "Accept", True),
+    ],
+)
+def test_only_a_closed_panel_that_asks_about_cookies_is_left_out(opening, button, is_read):
+    page = f"<button aria-controls=cookies>More</button><{opening}><p>Our cookies</p><button>{button}</button>"
+    assert ("Our cookies" in html_to_text(page)) == is_read

@@ -37,6 +37,9 @@ def words_for(element: Element) -> str | None:
         # The icon of a link, a button or a heading names an action, such as "Copy".
         if element.closest("a, button, h1, h2, h3, h4, h5, h6, [aria-hidden=true]"):
             return ""
+        # A decoration, or a sheet of icons for use elsewhere on the page.
+        if element.matches("[role=presentation], [role=none], [width='0'], [height='0']"):
+            return ""
         title = next((child.text for child in _elements(element) if child.tag == "title"), "")
         return f" {markdown.one_line(element.attr('aria-label') or title)} "
     return None

@@ -1,5 +1,6 @@
 """The parts of a web page that are not its content: scripts, navigation, the site's header and what is hidden."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
@@ -14,6 +15,8 @@ _HIDDEN = (
     ":is([hidden]:not([hidden=until-found]), [style*='display:none'], [style*='display: none']):not([role=tabpanel])"
 )
 _POPUP = "dialog, [role=dialog], [role=alertdialog], [role=menu], [role=listbox]"
+_CLOSED_DIALOG = "dialog:not([open]), :is([role=dialog], [role=alertdialog])[aria-hidden=true]"
+_CONSENT = re.compile(r"\b(?:accept|agree|allow|decline|reject)\b", re.IGNORECASE)
 # These hold content on some sites, so they go only where they are mostly links.
 _MAYBE_NAVIGATION = "aside, header, " + ", ".join(
     f"#{name}, .{name}"
@@ -46,6 +49,7 @@ def left_out(page: Node) -> Iterator[Element]:
             not is_panel or _is_mostly(element, element.select(f"a[href], {_POPUP}"))
         ):
             yield element
+    yield from filter(_asks_about_cookies, page.select(f"body :is({_HIDDEN}, {_CLOSED_DIALOG})"))
     is_card = cache(_is_card)
     for element in page.select("header, footer"):
         if element.closest("article, main, section, blockquote, figure") or is_card(element.parent):
@@ -60,6 +64,12 @@ def left_out(page: Node) -> Iterator[Element]:
             links = element.select("a[href]:not(:is(h2, h3, h4) > *, :has(> :is(h2, h3, h4)))" if is_own else "a[href]")
             if _is_mostly(element, links):
                 yield element
+
+
+def _asks_about_cookies(panel: Element) -> bool:
+    """Its name alone could be that of a recipe or a policy, and its buttons those of any terms."""
+    is_named = any("cookie" in (panel.attr(name) or "").lower() for name in ("id", "class", "aria-label"))
+    return is_named and any(_CONSENT.search(button.text) for button in panel.select("button"))
 
 
 def _is_mostly(element: Element, links: Iterable[Element]) -> bool:
