@@ -19,6 +19,11 @@ def path_filter(globs: str | Sequence[str] | None) -> Callable[[str], bool] | No
     return _compile(tuple(map(composed, globs))) if any(globs) else None
 
 
+def is_glob(path: str) -> bool:
+    """Unless a file has that very name."""
+    return any(sign in path for sign in "*?[{!")
+
+
 def from_root(glob: str, root: Path) -> str:
     """`glob`, made relative if it is an absolute path inside `root`. Any other leading slash anchors it at the root."""
     if glob.startswith("!"):

@@ -14,7 +14,7 @@ from daypack.indexers.sources.source import Listing
 from daypack.indexers.sources.stamps import size_in
 from daypack.models.tokens import load_counter
 from daypack.settings import DEFAULT_TOKENIZER
-from daypack.text.globs import path_filter
+from daypack.text.globs import is_glob, path_filter
 from daypack.tools.list_tree import Entry, Tree, order_of, place_of, total
 from daypack.tools.paging import Start, counted, fit, footer, next_arguments, one_line
 from daypack.tools.read_target import as_saved, inside, listed, open_document
@@ -56,8 +56,8 @@ def run(context: "Context", request: ListRequest) -> ListResult:
     paths = inside(everything, path)
     is_tree = bool(paths or not path) and not (request.paths or request.where)
     if path and not paths:
-        is_glob = path not in everything and any(sign in path for sign in "*?[{!")
-        paths = list(filter(path_filter(path), everything)) if is_glob else [_own_path(context, path)]
+        by_glob = path not in everything and is_glob(path)
+        paths = list(filter(path_filter(path), everything)) if by_glob else [_own_path(context, path)]
     if request.where:
         paths = sorted(set(paths).intersection(context.visible(None, request.where)))
     files = _sized(context, listing, list(filter(path_filter(request.paths), paths)))

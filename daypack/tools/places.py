@@ -6,7 +6,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from daypack.indexers.sources.paths import clean_path
 from daypack.indexers.sources.source import Source
+from daypack.text.globs import is_glob
+from daypack.tools.list import ListRequest
 from daypack.tools.tool import Asked
 
 
@@ -28,6 +31,8 @@ class Places:
         for name in ("path", "like"):
             if (path := getattr(request, name, None)) and (inner := self._inside(path)) is not None:
                 changes[name] = inner or "."
+        if self._names and not changes and isinstance(request, ListRequest) and is_glob(glob := request.path or ""):
+            changes["path"] = self._glob(clean_path(glob))
         if globs := getattr(request, "paths", None):
             changes["paths"] = self._glob(globs) if isinstance(globs, str) else list(map(self._glob, globs))
         return replace(request, **changes)

@@ -44,6 +44,15 @@ def test_across_corpora_a_glob_applies_in_each_unless_it_names_one(make_corpus):
         assert both.read(b.root.resolve() / "src/fee.py").path == "b/src/fee.py"
 
 
+@pytest.mark.parametrize("glob", ["src/*.py", "src/**", "*.py", "{src,tests}/*.py", "./tests/*", "!src/**"])
+def test_across_corpora_a_glob_as_lists_path_applies_in_each(make_corpus, glob):
+    a, b = make_corpus(FILES), make_corpus(FILES)
+    alone = {entry.path for entry in a.list(glob).entries}
+    with Corpus.join({"a": a, "b": b}) as both:
+        assert {entry.path for entry in both.list(glob).entries} == {f"{n}/{path}" for n in "ab" for path in alone}
+        assert alone and [entry.path for entry in both.list("b/src/*.py").entries] == ["b/src/fee.py"]
+
+
 @pytest.mark.parametrize("line", ["2", 2.0])
 def test_a_number_may_come_as_text_or_with_a_point(make_corpus, line):
     assert make_corpus(FILES).read("src/fee.py", line).text == "    pass\n"
