@@ -1,6 +1,7 @@
 """Path globs, read as a .gitignore reads them: `*.py` at any depth, `docs` for a folder, `!` to leave out."""
 
 import os
+import posixpath
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -39,14 +40,18 @@ def from_root(glob: str, root: Path) -> str:
 
 
 def within(places: Sequence[str], globs: Sequence[str]) -> list[str]:
-    """One list of globs for what `globs` keep in those files and folders."""
+    """One list of globs for what `globs` keep in those files and folders. Both start at the same root."""
     # Its errors name what is wrong with a glob.
     path_filter(globs)
     wanted, found = list(_expanded([glob for glob in globs if glob and not glob.startswith("!")])), []
     for given in (place for place in places if not place.startswith("!")):
-        place = given.removeprefix("./").strip("/")
+        place = posixpath.normpath(given).strip("/")
+        if place in ("", "."):
+            return [*globs, *(place for place in places if place.startswith("!"))]
+        if wanted and "*" in posixpath.basename(place):
+            raise InputError(f"--paths cannot narrow the pattern {given[:80]!r}; give a folder as PATH, or one glob")
         # A pattern that the shell left alone, like '*.py', stands at any depth.
-        root = f"/{place}" if given.startswith("/") else place if "*" in place else f"./{place}"
+        root = place if "*" in place and not given.startswith(("/", "./")) else f"./{place}"
         found += [f"{root}{rest}" for glob in wanted for rest in _below(place, glob)] if wanted else [root]
     dropped = [glob for glob in (*places, *globs) if glob.startswith("!")]
     return [*found, *dropped] if found or len(dropped) == len(places) + len(globs) else ["!*"]
@@ -60,7 +65,9 @@ def _below(place: str, glob: str) -> list[str]:
         if len(parts) in reached:
             break
         reached |= {at + 1 for at in reached if parts[at] == "**"}
-        reached = {at + (parts[at] != "**") for at in reached if at < len(parts) and fnmatchcase(name, parts[at])}
+        # Brackets may also be part of a name.
+        fitting = [at for at in reached if at < len(parts) and (name == parts[at] or fnmatchcase(name, parts[at]))]
+        reached = {at + (parts[at] != "**") for at in fitting}
     return [""] if len(parts) in reached else ["/" + "/".join(parts[at:]) for at in sorted(reached)]
 
 

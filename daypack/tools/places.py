@@ -37,6 +37,11 @@ class Places:
             changes["paths"] = self._glob(globs) if isinstance(globs, str) else list(map(self._glob, globs))
         return replace(request, **changes)
 
+    def relative(self, glob: str) -> str:
+        """`glob`, anchored at the corpus's root if it is an absolute path inside a served folder."""
+        sign, body = _signed(glob)
+        return glob if (inner := self._inside(body)) is None else f"{sign}./{inner}"
+
     def _inside(self, path: str) -> str | None:
         for root, inner in self._roots.items():
             if f"{path}/".startswith(root):
@@ -44,9 +49,9 @@ class Places:
         return None
 
     def _glob(self, glob: str) -> str:
-        sign, body = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
-        if (inner := self._inside(body)) is not None:
-            return f"{sign}./{inner}"
+        if (relative := self.relative(glob)) != glob:
+            return relative
+        sign, body = _signed(glob)
         below = body.removeprefix("./").lstrip("/")
         firsts = set(below.partition("/")[0].strip("{}").split(","))
         # Only a slash before its end ties a glob to the root.
@@ -54,3 +59,7 @@ class Places:
         if self._names and tied and firsts.isdisjoint(self._names):
             return f"{sign}*/{below}"
         return glob
+
+
+def _signed(glob: str) -> tuple[str, str]:
+    return ("!", glob[1:]) if glob.startswith("!") else ("", glob)

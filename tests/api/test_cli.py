@@ -78,10 +78,19 @@ def test_json_is_the_librarys_result(run, sample, line, tool, arguments):
         (["src", "-g", "lib/*.py"], ""),
         (["a.py", "-g", "*.py"], "a.py"),
         (["*.md"], "src/a.md"),
+        (["ROOT", "-g", "src/*.py"], "src/a.py"),
+        (["ROOT/src", "-g", "src/**", "-g", "!ROOT/src/deep"], "src/a.md src/a.py"),
+        (["src", "-g", "ROOT/src/deep"], "src/deep/b.py"),
+        (["ROOT/*.py"], "a.py"),
+        ([".", "tests", "-g", "a.py"], "a.py src/a.py tests/src/a.py"),
+        (["tests/../src", "-g", "*.md"], "src/a.md"),
+        (["[id]", "-g", "[id]/*.ts"], "[id]/c.ts"),
     ],
 )
 def test_greps_paths_start_at_the_root_and_globs_narrow_them(make_folder, capsys, places, found):
-    root = make_folder(dict.fromkeys(["a.py", "src/a.py", "src/a.md", "src/deep/b.py", "tests/src/a.py"], "hit"))
+    files = ["a.py", "src/a.py", "src/a.md", "src/deep/b.py", "tests/src/a.py", "[id]/c.ts"]
+    root = make_folder(dict.fromkeys(files, "hit"))
+    places = [place.replace("ROOT", str(root.resolve())) for place in places]
     assert main(["grep", "hit", *places, "-l", "-C", str(root)]) == (0 if found else 1)
     assert not found or capsys.readouterr().out.split() == found.split()
 
@@ -125,6 +134,7 @@ def test_nothing_found_is_status_1(run, line):
         ("grep", "pattern"),
         ("grep '('", "literal"),
         ("grep -e a -e b", "one pattern"),
+        ("grep a 'src/*' -g '*.py'", "give a folder"),
         ("read .env", "secret"),
         ("read src/retyr.py", "src/retry.py"),
         ("serve --port 99999", "port"),

@@ -8,7 +8,6 @@ from msgspec import inspect
 
 from daypack.errors import InputError
 from daypack.service.arguments import json_object
-from daypack.text.globs import within
 from daypack.tools.tool import Tool
 
 _POSITIONAL = ("query", "pattern", "path")
@@ -47,13 +46,16 @@ def arguments_of(args: argparse.Namespace, tool: Tool[Any, Any]) -> dict[str, An
     given = {name: value for name in tool.request.__struct_fields__ if (value := getattr(args, name)) is not None}
     if "where" in given:
         given["where"] = _merged(given["where"])
-    if tool.name == "grep":
-        places = args.trailing
-        if args.regexp is not None:
-            places, given["pattern"] = [*filter(None, [args.pattern]), *places], args.regexp
-        if places := [place for place in places if place not in (".", "./")]:
-            given["paths"] = within(places, given.get("paths", ()))
+    if tool.name == "grep" and args.regexp is not None:
+        given["pattern"] = args.regexp
     return {**json_object(args.next, "--next"), **given}
+
+
+def places_of(args: argparse.Namespace, tool: Tool[Any, Any]) -> list[str]:
+    """The files and folders that follow grep's pattern."""
+    if tool.name != "grep":
+        return []
+    return [args.pattern, *args.trailing] if args.regexp is not None and args.pattern else args.trailing
 
 
 def _add_grep_flags(parser: argparse.ArgumentParser) -> None:

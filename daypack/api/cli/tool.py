@@ -5,10 +5,12 @@ import sys
 from typing import Any
 
 from daypack.api.cli import streams
-from daypack.api.cli.flags import add_flags, arguments_of
+from daypack.api.cli.flags import add_flags, arguments_of, places_of
 from daypack.api.cli.options import add_json_option, add_source_options, open_corpus
 from daypack.service.arguments import check_plain
 from daypack.service.replies import remarks
+from daypack.text.globs import within
+from daypack.tools.places import Places
 from daypack.tools.registry import TOOLS
 from daypack.tools.tool import Tool
 
@@ -21,11 +23,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     tool = _tool(args.command)
-    arguments = arguments_of(args, tool)
-    check_plain(arguments)
+    arguments, places = arguments_of(args, tool), places_of(args, tool)
+    check_plain({**arguments, "PATH": places})
     # Before the source is opened, which for a URL means a clone.
     request = tool.parse(arguments)
     with open_corpus(args) as corpus:
+        if places:
+            relative = Places(corpus.source).relative
+            if paths := within([*map(relative, places)], [*map(relative, args.paths or ())]):
+                arguments["paths"] = paths
         if args.json:
             result = corpus.call(tool.name, arguments)
             streams.write_json(result)
