@@ -126,6 +126,13 @@ def contenders(name: str, role: Role, home: Path) -> tuple[Callable[..., Any], C
     )
 
 
+def agreement(role: Role, found: Any, expected: Any) -> str:
+    if role == "reranker":
+        return f"correlation {np.corrcoef(found, expected)[0, 1]:.4f}"
+    cosines = (found * expected).sum(axis=1)
+    return f"cosine {cosines.mean():.4f}, least {cosines.min():.4f}"
+
+
 def compare(name: str, role: Role, texts: list[str], rounds: int, peak: float) -> str:
     home = Settings.load().home
     ours, theirs = contenders(name, role, home)
@@ -138,17 +145,13 @@ def compare(name: str, role: Role, texts: list[str], rounds: int, peak: float) -
     (our_seconds, found), (their_seconds, expected) = (
         min(runs, key=lambda run: run[0]) for runs in (our_runs, their_runs)
     )
-    if role == "embedder":
-        cosines = (found * expected).sum(axis=1)
-        agreement = f"cosine {cosines.mean():.4f}, least {cosines.min():.4f}"
-    else:
-        agreement = f"correlation {np.corrcoef(found, expected)[0, 1]:.4f}"
     encode = load_tokenizer(name)
     framing = 2 if role == "embedder" else len(encode(QUERY).ids) + 3
     length = round(statistics.mean(len(encode(text).ids) for text in texts)) + framing
     work = int8_work(home / "models" / f"{role}-{parse_name(name).key}" / GRAPH, length) * len(texts)
     cells = [name.partition("/")[2], length, f"{len(texts) / their_seconds:.1f}", f"{len(texts) / our_seconds:.1f}"]
-    cells += [f"{their_seconds / our_seconds:.2f}x", agreement, f"{work / our_seconds / peak:.0%}"]
+    cells += [f"{their_seconds / our_seconds:.2f}x", agreement(role, found, expected)]
+    cells += [f"{work / our_seconds / peak:.0%}"]
     return f"| {' | '.join(map(str, cells))} |"
 
 
