@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 export ORT_DISABLE_TELEMETRY = 1
 
 .PHONY: demo test test-heavy test-wheel
@@ -34,5 +34,5 @@ test-wheel:
 	@touch $@
 
 .venv-heavy/test: pyproject.toml | .venv-heavy/bin/pip
-	.venv-heavy/bin/pip install -q torch==2.13.0 -e '.[dev,heavy-test,transformers,unstructured,qdrant,llm,langchain,llamaindex]'
+	.venv-heavy/bin/pip install -q -e '.[dev,heavy-test,transformers,unstructured,qdrant,llm,langchain,llamaindex]'
 	@touch $@

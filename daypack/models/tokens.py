@@ -1,7 +1,8 @@
 """Token counters: what a budget is measured in."""
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sized
 
 import msgspec
 
@@ -10,6 +11,10 @@ from daypack.models.loading import Loaded
 # Claude's tokenizer is not public. It counts 15 to 20% more than o200k on older models and about 30% more again from
 # Claude 4.7, which makes 1.56 at the most. A budget must not be exceeded, so the estimate is rounded up from there.
 _CLAUDE_TENTHS = 16
+# Encoding takes up to some hundred bytes a character, so a long text is counted in windows.
+_WINDOW_CHARS = 1 << 20
+# No o200k token spans such a place. A window without one is cut where it ends, which can move the count by a token.
+_LAST_GAP = re.compile(r"(?s:.*)(?:\S(?= )|[^\W_](?=\n))")
 
 
 class TokenCounter(msgspec.Struct, frozen=True):
@@ -33,9 +38,9 @@ def load_counter(name: str) -> TokenCounter:
 
 def _load(name: str) -> TokenCounter:
     if name == "o200k_base":
-        from rs_bpe.bpe import openai
+        from splintr import Tokenizer
 
-        return TokenCounter(name, _for_any_text(openai.o200k_base().count))
+        return TokenCounter(name, _by_windows(Tokenizer.from_pretrained(name).encode_ordinary))
     if name == "claude":
         exact = load_counter("o200k_base").count
         return TokenCounter(name, lambda text: -(-exact(text) * _CLAUDE_TENTHS // 10), estimate=True)
@@ -54,11 +59,13 @@ def well_formed(text: str) -> str:
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _for_any_text(count: Callable[[str], int]) -> Callable[[str], int]:
-    def counted(text: str) -> int:
-        try:
-            return count(text)
-        except UnicodeEncodeError:
-            return count(well_formed(text))
+def _by_windows(encode: Callable[[str], Sized]) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        text, start, total = well_formed(text), 0, 0
+        while len(text) - start > _WINDOW_CHARS:
+            gap = _LAST_GAP.match(text, start, start + _WINDOW_CHARS)
+            end = gap.end() if gap else start + _WINDOW_CHARS
+            start, total = end, total + len(encode(text[start:end]))
+        return total + len(encode(text[start:]))
 
-    return counted
+    return count

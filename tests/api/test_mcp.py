@@ -214,7 +214,7 @@ import os, subprocess, sys
 from daypack.api.cli import main
 
 def noise(event, arguments):
-    if event == "import" and arguments[0] in ("tantivy", "rs_bpe", "anyio"):
+    if event == "import" and arguments[0] in ("tantivy", "splintr", "anyio"):
         print("banner", flush=True)
         os.write(1, b"native banner")
         subprocess.run(["sh", "-c", "echo child banner; cat"])

@@ -30,6 +30,15 @@ def test_a_long_run_of_one_character(character, tokens):
     assert load_counter("o200k_base").count(character * 1_000_000) == tokens
 
 
+@given(st.lists(st.sampled_from(["a b", "9\n", ". ", "x/\n/y ", "  z  ", "'s ", "中\n", "_\n\nA "]), max_size=60))
+def test_a_text_counts_the_same_in_windows(pieces):
+    text, count = "".join(pieces), load_counter("o200k_base").count
+    whole = count(text)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("daypack.models.tokens._WINDOW_CHARS", 16)
+        assert count(text) == whole
+
+
 def test_a_lone_surrogate_counts_as_the_replacement_character():
     count = load_counter("o200k_base").count
     assert count("caf\udce9 \ud83d!") == count("caf\ufffd \ufffd!")

@@ -75,9 +75,10 @@ def _calibrate(model: Checkpoint, table: np.ndarray, samples: list[Encoding]) ->
         for name, value in zip(graph.watched, values, strict=True):
             moments[name] = moments.get(name, 0) + np.square(np.square(value[0])).sum(axis=0)
             rows[name] += value.shape[1]
-    if not np.isfinite(results).all():
+    stacked = np.array(results)
+    if not np.isfinite(stacked).all():
         raise ValueError("its weights give results that are not numbers")
-    return {name: np.sqrt(np.sqrt(moment / rows[name])) for name, moment in moments.items()}, np.array(results)
+    return {name: np.sqrt(np.sqrt(moment / rows[name])) for name, moment in moments.items()}, stacked
 
 
 def _agreement(network: Network, samples: list[Encoding], exact: Floats) -> float:
