@@ -8,17 +8,14 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import TypeVar
 
 from daypack.errors import UnavailableError
-
-Result = TypeVar("Result")
 
 _exiting = threading.Event()
 _native: set[threading.Thread] = set()
 
 
-def started(work: Callable[[], Result], yielding: bool = False) -> Future[Result]:
+def started[Result](work: Callable[[], Result], yielding: bool = False) -> Future[Result]:
     """A `yielding` thread, and those that it starts, give way to other work. Only Linux has that for one thread."""
     future: Future[Result] = Future()
 

@@ -18,7 +18,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     tokenizer: str = DEFAULT_TOKENIZER
 
     @classmethod
-    def load(cls, **given: str | os.PathLike[str] | None) -> "Settings":
+    def load(cls, **given: str | os.PathLike[str] | None) -> Settings:
         """Take each setting from `given`, else from `DAYPACK_<NAME>`, else its default."""
         chosen = {
             name: os.fspath(value)

@@ -6,20 +6,18 @@ import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial, wraps
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from daypack.corpus import Corpus, Location
 from daypack.errors import InputError
 from daypack.indexers.words import Progress
-
-Result = TypeVar("Result")
 
 # Threads of its own: calls that wait for a first index would fill the loop's, which also resolves host names.
 _THREADS = 16
 _cancelled: contextvars.ContextVar[threading.Event | None] = contextvars.ContextVar("cancelled", default=None)
 
 
-async def _on_thread(threads: Executor | None, function: Callable[[], Result]) -> Result:
+async def _on_thread[Result](threads: Executor | None, function: Callable[[], Result]) -> Result:
     context, cancelled = contextvars.copy_context(), threading.Event()
     context.run(_cancelled.set, cancelled)
     try:
@@ -41,9 +39,9 @@ def _stoppable(progress: Progress | None) -> Progress:
     return step
 
 
-def _awaited(method: Callable[..., Result]) -> Callable[..., Coroutine[Any, Any, Result]]:
+def _awaited[Result](method: Callable[..., Result]) -> Callable[..., Coroutine[Any, Any, Result]]:
     @wraps(method)
-    async def call(self: "AsyncCorpus", /, *arguments: Any, **named: Any) -> Result:
+    async def call(self: AsyncCorpus, /, *arguments: Any, **named: Any) -> Result:
         if self._closed:
             raise InputError("this corpus is closed; open it again")
         return await _on_thread(self._threads, partial(method, self.corpus, *arguments, **named))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _TITLE_CHARS = 200
 
 
-def search_results(passages: Sequence[Hit], *, citations: bool = True) -> list["SearchResultBlockParam"]:
+def search_results(passages: Sequence[Hit], *, citations: bool = True) -> list[SearchResultBlockParam]:
     """One block for each of a pack's passages or a search's hits, for a user message or a tool result."""
     return [
         {

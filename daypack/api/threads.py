@@ -1,7 +1,7 @@
 """Blocking work leaves the event loop, which stays free for health checks, pings and cancellations."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 import anyio.to_thread
@@ -19,18 +19,16 @@ WRITER_THREADS = 4
 # The stdio transport has anyio's default.
 _limiters = RunVar[dict[str, tuple[anyio.Semaphore, anyio.CapacityLimiter]]]("daypack threads")
 
-Value = TypeVar("Value")
 
-
-async def in_thread(function: Callable[..., Value], *arguments: Any) -> Value:
+async def in_thread[Value](function: Callable[..., Value], *arguments: Any) -> Value:
     return await in_lane("calls", THREADS, function, *arguments)
 
 
-async def in_writer_thread(function: Callable[..., Value], *arguments: Any) -> Value:
+async def in_writer_thread[Value](function: Callable[..., Value], *arguments: Any) -> Value:
     return await in_lane("writes", WRITER_THREADS, function, *arguments)
 
 
-async def in_lane(lane: str, width: int, function: Callable[..., Value], *arguments: Any) -> Value:
+async def in_lane[Value](lane: str, width: int, function: Callable[..., Value], *arguments: Any) -> Value:
     if _limiters.get(None) is None:
         _limiters.set({})
     lanes = _limiters.get()

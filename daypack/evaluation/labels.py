@@ -25,7 +25,7 @@ class BadLabel(Struct, frozen=True):
     reason: str
 
 
-def check_labels(corpus: "Corpus", questions: Sequence[Question]) -> tuple[list[Question], list[BadLabel]]:
+def check_labels(corpus: Corpus, questions: Sequence[Question]) -> tuple[list[Question], list[BadLabel]]:
     """The questions with labelled lines filled in as excerpts, and the labels that no result can meet.
 
     A bad label stays and counts as a miss: a file that drops out of the corpus must lower the score.
@@ -53,7 +53,7 @@ def check_labels(corpus: "Corpus", questions: Sequence[Question]) -> tuple[list[
     return checked, bad
 
 
-def check_not_indexed(corpus: "Corpus", questions: Path) -> None:
+def check_not_indexed(corpus: Corpus, questions: Path) -> None:
     """The file of questions matches every query and holds every excerpt. In a clone of its repository too."""
     for path in corpus.source.listing().stamps:
         if path.rpartition("/")[2] == questions.name and corpus.source.raw(path).data == questions.read_bytes():
@@ -63,7 +63,7 @@ def check_not_indexed(corpus: "Corpus", questions: Path) -> None:
             )
 
 
-def _checked(corpus: "Corpus", item: Item) -> tuple[Item, str]:
+def _checked(corpus: Corpus, item: Item) -> tuple[Item, str]:
     """The item as hits will spell it, and what is wrong with it. Raises if the corpus does not show its lines."""
     if item.start_line is None and (":" in item.path or "#" in item.path):
         item = _with_lines(corpus, item)
@@ -78,12 +78,12 @@ def _checked(corpus: "Corpus", item: Item) -> tuple[Item, str]:
     return structs.replace(item, path=found.path, excerpt=excerpt), problem
 
 
-def _given_chunks(corpus: "Corpus", path: str) -> int:
+def _given_chunks(corpus: Corpus, path: str) -> int:
     record = corpus.context().select().catalog.by_path.get(path)
     return record.chunks if record and record.given else 0
 
 
-def _with_lines(corpus: "Corpus", item: Item) -> Item:
+def _with_lines(corpus: Corpus, item: Item) -> Item:
     """`a.py:10-40` and `a.py#run`, as `search` prints and `read` takes them, unless a file has that very name."""
     found = corpus.read(item.path, budget=limits.BUDGET)
     if not item.path.startswith((f"{found.path}:", f"{found.path}#")):

@@ -49,7 +49,7 @@ def _table(report: Report) -> str:
     rows += [[f"{tool} ms, median / p95", *(_latency(run, tool) for run in runs)] for tool in runs[0].latency]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
-    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)
+    return "\n".join("| " + " | ".join(map(str.ljust, row, widths, strict=True)) + " |" for row in rows)
 
 
 def _latency(run: Run, tool: str) -> str:

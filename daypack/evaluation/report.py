@@ -45,7 +45,7 @@ class Report(Struct, frozen=True, kw_only=True):
 
 
 def evaluate(
-    open_corpus: Callable[..., "Corpus"],
+    open_corpus: Callable[..., Corpus],
     questions: Sequence[Question],
     variants: Mapping[str, Variant] | None = None,
     plan: Plan | None = None,

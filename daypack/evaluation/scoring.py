@@ -77,7 +77,7 @@ class Run(Struct, frozen=True, kw_only=True):
 
 
 def score_questions(
-    corpus: "Corpus",
+    corpus: Corpus,
     questions: Sequence[Question],
     plan: Plan,
     variant: Variant,
@@ -110,7 +110,7 @@ def scores_of(answers: Sequence[Answer], measure: str) -> list[float]:
 
 
 class _Asker:
-    def __init__(self, corpus: "Corpus", plan: Plan, variant: Variant) -> None:
+    def __init__(self, corpus: Corpus, plan: Plan, variant: Variant) -> None:
         self._corpus, self._plan, self._variant = corpus, plan, variant
         self.seconds: dict[str, list[float]] = {"search": [], "pack": []}
         self.notes: dict[str, None] = {}

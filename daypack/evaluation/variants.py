@@ -30,7 +30,7 @@ class Variant(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """The arguments for `Corpus.open`."""
         return {name: value for name in ("embedder", "reranker", "store", "weights") if (value := getattr(self, name))}
 
-    def changed(self, text: str) -> "Variant":
+    def changed(self, text: str) -> Variant:
         """This variant with the settings in `text`, such as "effort=fast,weights.path=0", laid over it."""
         settings: dict[str, Any] = {**msgspec.structs.asdict(self), "weights": dict(self.weights)}
         for setting in text.split(","):

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from daypack import limits
 from daypack.errors import NotFoundError, RefusedError, UnreadableError
@@ -20,8 +20,6 @@ _SCAN_BYTES = 256 * limits.MB
 _COSTLY_BYTES = 128 * limits.MB
 _DOCUMENT_BYTES = 64 * limits.MB
 _DERIVED = 2_000
-
-Value = TypeVar("Value")
 
 
 class Files:
@@ -60,7 +58,7 @@ class Files:
         with extracting(raw, self._source, self._home):
             return self._workers.call(partial(read, home=self._home), raw)
 
-    def derived(self, kind: str, path: str, derive: Callable[[str], Value]) -> Value:
+    def derived[Value](self, kind: str, path: str, derive: Callable[[str], Value]) -> Value:
         """`derive(path)`, worked out once for each version of a file that the caller has found to be visible."""
         stamp = self._source.stamp(path)
         known = self._derived.get((kind, path))
@@ -92,7 +90,7 @@ class Files:
             if known_stamp == stamp and data is not None:
                 return data
             text = (self.document(path).text if data is None else decode(data)).encode(errors="replace")
-        except (NotFoundError, RefusedError, UnreadableError):
+        except NotFoundError, RefusedError, UnreadableError:
             text = b""
         with self._lock:
             if self._text_bytes + len(text) <= _SCAN_BYTES + (0 if text == data else _COSTLY_BYTES) or not text:

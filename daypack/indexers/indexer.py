@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TypeVar
 
 from daypack import limits
 from daypack.errors import DamagedError
@@ -18,8 +17,6 @@ from daypack.models.chosen import Models
 from daypack.store.records import LAYERS, Catalog, Store
 from daypack.text.hits import Coverage
 
-Result = TypeVar("Result")
-
 
 class Indexer:
     def __init__(self, source: Source, store: Store, parser: Parser, models: Models, progress: Progress) -> None:
@@ -33,7 +30,7 @@ class Indexer:
         """Write and delete only these files. The others are another machine's."""
         self.words.share = self.vectors.share = share
 
-    def follow(self, members: Sequence["Indexer"] = ()) -> None:
+    def follow(self, members: Sequence[Indexer] = ()) -> None:
         """Write nothing: other machines keep the store current, or these members do."""
         self.limit(nothing)
         self.words.members = [member.words for member in members]
@@ -58,7 +55,7 @@ class Indexer:
 
         self.background.start(work)
 
-    def rebuilding(self, action: Callable[[], Result]) -> Result:
+    def rebuilding[Result](self, action: Callable[[], Result]) -> Result:
         """Run `action`. If it meets a damaged index, throw that away and run it once more."""
         with suppress(DamagedError):
             return action()

@@ -63,7 +63,7 @@ class VectorLayers:
 
     def _embed(
         self, layer: Layer, waiting: list[FileRecord], done: int, total: int, go_on: Callable[[], bool]
-    ) -> Iterator[tuple[int, "Vectors"]]:
+    ) -> Iterator[tuple[int, Vectors]]:
         import numpy as np
 
         for group in self._groups(layer, waiting):

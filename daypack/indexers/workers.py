@@ -12,14 +12,11 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, cast
 
 from daypack import limits
 from daypack.errors import DaypackError, UnreadableError
 from daypack.models.cores import usable_cores
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Results that may wait while the caller writes a batch.
 _AHEAD = 512
@@ -36,7 +33,7 @@ class Workers:
         self._idle: list[_Worker] = []
         self._all: set[_Worker] = set()
 
-    def call(self, function: Callable[[Item], Result], item: Item) -> Result:
+    def call[Item, Result](self, function: Callable[[Item], Result], item: Item) -> Result:
         """Run a module-level function in a child process."""
         worker = self._take()
         try:
@@ -49,7 +46,7 @@ class Workers:
             raise outcome
         return cast(Result, outcome)
 
-    def _take(self) -> "_Worker":
+    def _take(self) -> _Worker:
         with suppress(IndexError):
             while not (worker := self._idle.pop()).alive():
                 self._stop(worker)
@@ -57,7 +54,7 @@ class Workers:
         self._all.add(worker := _Worker())
         return worker
 
-    def _stop(self, worker: "_Worker") -> None:
+    def _stop(self, worker: _Worker) -> None:
         self._all.discard(worker)
         worker.stop()
 
@@ -72,7 +69,7 @@ class Workers:
             self._stop(worker)
 
 
-def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_parallel[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Results in any order, from a thread a core. The threads do little but wait for their workers."""
     waiting = list(items)[::-1]
     count = len(waiting)
@@ -124,7 +121,7 @@ class _Worker:
             pickle.dump((function, item, limits.PARSE_SECONDS), self._requests)
             self._requests.flush()
             return pickle.load(self._replies)
-        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+        except EOFError, OSError, ValueError, pickle.UnpicklingError:
             raise CrashedError(f"damaged: its reader crashed or took over {limits.PARSE_SECONDS} s") from None
 
     def stop(self) -> None:

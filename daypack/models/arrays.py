@@ -1,11 +1,9 @@
 """The arrays that models return."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats: TypeAlias = NDArray[np.float32]
+type Floats = NDArray[np.float32]
 
 
 def unit_rows(vectors: ArrayLike) -> Floats:

@@ -1,12 +1,9 @@
 """Splitting work into the requests that a server takes."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
-def batches(
+def batches[Item](
     items: Iterable[Item], size_of: Callable[[Item], int], most_items: int, most_bytes: int
 ) -> Iterator[list[Item]]:
     """In order, and within both bounds. An item that is too large by itself goes alone."""

@@ -15,13 +15,13 @@ class Models:
         self.settings = settings
 
     @cached_property
-    def cache(self) -> "VectorCache":
+    def cache(self) -> VectorCache:
         from daypack.models.vector_cache import VectorCache
 
         return VectorCache(self.settings.embedder, self.settings.home)
 
     @property
-    def reranker(self) -> "Reranker":
+    def reranker(self) -> Reranker:
         from daypack.models.reranker import load_reranker
 
         return load_reranker(self.settings.reranker, self.settings.home)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class Embedder(Protocol):
     english_only: bool
 
-    def embed(self, texts: Sequence[str], query: bool = False) -> "Floats":
+    def embed(self, texts: Sequence[str], query: bool = False) -> Floats:
         """One unit vector a text. Safe to call from several threads."""
 
 

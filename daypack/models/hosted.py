@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
 
 import numpy as np
 
@@ -27,8 +26,6 @@ _TOO_LONG = re.compile(r"refused the request.*(?:tokens|length|too l(?:ong|arge)
 # In characters. Every model takes this much, so below it the refusal has another cause.
 _SHORTEST_CUT = 100
 
-Answer = TypeVar("Answer")
-
 
 class _Hosted:
     def __init__(self, endpoint: Endpoint) -> None:
@@ -49,7 +46,7 @@ class _Hosted:
             self._failure = time.monotonic() + _REST_SECONDS, str(error)
             raise
 
-    def _cut_to_fit(self, ask: Callable[[list[str]], Answer], texts: list[str]) -> Answer:
+    def _cut_to_fit[Answer](self, ask: Callable[[list[str]], Answer], texts: list[str]) -> Answer:
         """No endpoint states its model's longest text, so the longest are cut when it says that one is too long."""
         while True:
             try:

@@ -37,7 +37,7 @@ def fetch(name: ModelName, patterns: list[str], again: bool = False) -> Path:
             # The client checks a snapshot against this listing. With none, files could be missing unnoticed.
             hub.get_cached_repo_tree(name.repository, revision=name.revision)
             return cached
-    except (OSError, ValueError, errors.CachedRepoTreeNotFoundError):
+    except OSError, ValueError, errors.CachedRepoTreeNotFoundError:
         pass
     try:
         # A download retries for a long time, and has no limit on connecting. One request shows whether to start it.

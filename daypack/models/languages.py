@@ -36,6 +36,6 @@ def _card_languages(card: Path) -> set[str]:
 
     try:
         languages = (metadata_load(card) or {}).get("language") or []
-    except (OSError, ValueError, yaml.YAMLError):
+    except OSError, ValueError, yaml.YAMLError:
         return set()
     return {str(language).lower() for language in (languages if isinstance(languages, list) else [languages])}

@@ -3,16 +3,13 @@
 import threading
 import time
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
 
 from daypack.errors import DaypackError
-
-T = TypeVar("T")
 
 _RETRY_SECONDS = 300
 
 
-class Loaded(Generic[T]):
+class Loaded[T]:
     def __init__(self) -> None:
         self._models: dict[Hashable, T] = {}
         self._failures: dict[Hashable, tuple[float, type[DaypackError], str]] = {}

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import msgspec
 import xxhash
@@ -11,7 +11,7 @@ import xxhash
 from daypack.errors import InputError
 from daypack.settings import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 
-Role: TypeAlias = Literal["embedder", "reranker"]
+type Role = Literal["embedder", "reranker"]
 
 # Before a name, it asks for sentence-transformers.
 BY_TORCH = "st:"

@@ -1,7 +1,7 @@
 """Hosted models: where `PROVIDER:MODEL` is served, and which key goes there."""
 
 import os
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import msgspec
 import xxhash
@@ -9,7 +9,7 @@ import xxhash
 from daypack.errors import InputError
 from daypack.models.names import file_name
 
-Service: TypeAlias = Literal["chat", "embeddings", "rerank"]
+type Service = Literal["chat", "embeddings", "rerank"]
 
 
 class Provider(msgspec.Struct, frozen=True):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class Reranker(Protocol):
     english_only: bool
 
-    def score(self, query: str, texts: Sequence[str]) -> "Floats":
+    def score(self, query: str, texts: Sequence[str]) -> Floats:
         """One logit a text: higher is more relevant. Safe to call from several threads."""
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 from daypack.models.tokens import well_formed
 
 # One text, or a query and a passage.
-Text: TypeAlias = str | tuple[str, str]
+type Text = str | tuple[str, str]
 # Tokenizers read all of a text before they truncate it. Real text has far fewer characters a token than this.
 CHARS_PER_TOKEN = 32
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Set
 from itertools import islice, pairwise
-from typing import TypeVar
 
 from msgspec import Struct
 
@@ -14,8 +13,6 @@ from daypack.retriever.weights import Weights
 from daypack.store.records import POSITION_BITS, Catalog, Store
 from daypack.text.documents import Chunk
 from daypack.text.terms import terms
-
-Item = TypeVar("Item")
 
 # The leading chunks that are read closely.
 _READ = 30
@@ -118,7 +115,7 @@ class Reading:
         scores.add("order", {key: shares.pairs for key, shares in read.items()}, weights.order)
 
 
-def _share(weights: Mapping[Item, float], held: Iterable[Item]) -> float:
+def _share[Item](weights: Mapping[Item, float], held: Iterable[Item]) -> float:
     return math.fsum(weights[item] for item in weights.keys() & held) / math.fsum(weights.values()) if weights else 0.0
 
 

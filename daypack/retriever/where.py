@@ -119,5 +119,5 @@ def _number(value: object) -> float | None:
         return moment.year
     try:
         return float(value) if isinstance(value, int | float | str) and not isinstance(value, bool) else None
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None

@@ -26,7 +26,7 @@ class Corpora:
     Those of the `library` are opened on first use. One that has the name of a `held` corpus is not offered.
     """
 
-    def __init__(self, held: Mapping[str, Corpus | Opener], library: "Library | None" = None) -> None:
+    def __init__(self, held: Mapping[str, Corpus | Opener], library: Library | None = None) -> None:
         self._held, self.library = dict(held), library
         self._started: dict[Choice, Future[Corpus]] = {}
         self._folders: Mapping[str, str] = {}
@@ -128,7 +128,7 @@ class Corpora:
             future.result().close()
         library.finish_deleting(name)
 
-    def _library_for(self, name: str) -> "Library":
+    def _library_for(self, name: str) -> Library:
         if self.library is None or self.is_served(name):
             raise RefusedError(f"{name!r} is served from the operator's own files; choose another name")
         return self.library
@@ -142,7 +142,7 @@ class Corpora:
             for corpus in given + started:
                 closing.callback(corpus.close)
 
-    def _starting(self, choice: Choice) -> "Future[Corpus]":
+    def _starting(self, choice: Choice) -> Future[Corpus]:
         with self._lock:
             future = self._started.get(choice)
             spans = sum(len(other) > 1 for other in self._started)
@@ -155,7 +155,7 @@ class Corpora:
                 threading.Thread(target=self._start, args=(choice, future), daemon=True).start()
             return future
 
-    def _start(self, choice: Choice, future: "Future[Corpus]") -> None:
+    def _start(self, choice: Choice, future: Future[Corpus]) -> None:
         try:
             corpus = self._join(choice) if len(choice) > 1 else self._open(choice[0])
             corpus.start()
@@ -178,11 +178,11 @@ class Corpora:
         return joined
 
 
-def _succeeded(future: "Future[Corpus]") -> bool:
+def _succeeded(future: Future[Corpus]) -> bool:
     return future.done() and future.exception() is None
 
 
-def _discard(deleted: list[Corpus], names: set[str], library: "Library") -> None:
+def _discard(deleted: list[Corpus], names: set[str], library: Library) -> None:
     """Another process deleted these. Their background work here may have made empty indexes again since."""
     from daypack.indexers.erasing import drop
 
@@ -195,7 +195,7 @@ def _discard(deleted: list[Corpus], names: set[str], library: "Library") -> None
             drop(corpus.context().store, corpus.settings)
 
 
-def _recover(library: "Library") -> None:
+def _recover(library: Library) -> None:
     try:
         library.recover()
     except (DaypackError, OSError) as error:

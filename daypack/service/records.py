@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from msgspec import DecodeError, Struct, json
 
@@ -16,10 +15,7 @@ class Versioned(Struct, frozen=True, kw_only=True):
     format: int = 1
 
 
-Record = TypeVar("Record", bound=Versioned)
-
-
-class RecordFile(Generic[Record]):
+class RecordFile[Record: Versioned]:
     def __init__(self, path: Path, kind: type[Record]) -> None:
         self._path, self._kind = path, kind
         self._last: tuple[bytes, Record] | None = None
@@ -36,7 +32,7 @@ class RecordFile(Generic[Record]):
                 if json.decode(text, type=Versioned) != Versioned():
                     raise UnavailableError(f"{self._path.name} was written by a newer Daypack; upgrade this one")
                 last = self._last = data, json.decode(text, type=self._kind)
-            except (DecodeError, UnicodeError):
+            except DecodeError, UnicodeError:
                 raise UnavailableError(f"{self._path.name} in DAYPACK_HOME is damaged; restore it") from None
         return last[1]
 

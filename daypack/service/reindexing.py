@@ -130,7 +130,7 @@ def _file(corpus: Corpus) -> Path:
 def _saved(corpus: Corpus) -> Reindex:
     try:
         return json.decode(_file(corpus).read_bytes(), type=Reindex)
-    except (FileNotFoundError, DecodeError):
+    except FileNotFoundError, DecodeError:
         return Reindex()
 
 

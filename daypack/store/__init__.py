@@ -47,7 +47,7 @@ def open_store(
     return QdrantStore(settings.store, name or index, embedder, FORMAT_VERSION, origin)
 
 
-def open_stored(settings: Settings, name: str, embedder: str) -> "QdrantStore":
+def open_stored(settings: Settings, name: str, embedder: str) -> QdrantStore:
     """A corpus in Qdrant, to be read whatever its source."""
     if is_embedded(settings):
         raise InputError("a stored corpus is one in Qdrant; set DAYPACK_STORE to its URL")

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from daypack.models.vector_cache import VectorCache
 
 
-def vectors_for(texts: Sequence[tuple[int, str]], cache: "VectorCache", store: Store) -> Vectors:
+def vectors_for(texts: Sequence[tuple[int, str]], cache: VectorCache, store: Store) -> Vectors:
     """A row for each of at least one text, given with its file's id."""
     vectors = cache.vectors([text for _, text in texts])
     live, stamp_of = store.catalog().by_id, getattr(store, "current_stamp", None)

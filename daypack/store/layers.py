@@ -42,7 +42,7 @@ class VectorLayer:
         with self._lock:
             return self._current(len(vector)).cosines(vector, keys)
 
-    def _current(self, width: int) -> "Matrix":
+    def _current(self, width: int) -> Matrix:
         from daypack.store.matrix import Matrix
 
         files = self.files()
@@ -56,7 +56,7 @@ class VectorLayer:
         self._loaded = files
         return self._matrix
 
-    def _fill(self, matrix: "Matrix", files: Set[int]) -> bool:
+    def _fill(self, matrix: Matrix, files: Set[int]) -> bool:
         for gone in matrix.spans.keys() - files:
             matrix.remove(gone)
         for file in sorted(files - matrix.spans.keys()):

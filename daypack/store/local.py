@@ -11,7 +11,6 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import wraps
 from pathlib import Path
 from threading import RLock
-from typing import ParamSpec, TypeVar
 
 from msgspec.structs import replace
 
@@ -25,14 +24,11 @@ from daypack.store.records import Catalog, Entry, FileRecord, Layer, Outline, Ve
 from daypack.store.tables import Tables
 from daypack.text.documents import Chunk
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
 _NO_ROOM = ("No space left", "disk is full", "quota", "File too large", "disk I/O error")
 _NO_RIGHT = ("Permission denied", "Read-only", "readonly", "unable to open", "Too many open files", "locked")
 
 
-def translated(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def translated[**Arguments, Result](method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """The one place where SQLite's and Tantivy's errors become ours."""
 
     @wraps(method)

@@ -1,7 +1,7 @@
 """What a store keeps, and the protocol that each store follows."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence, Set
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from msgspec import Struct
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-Vectors: TypeAlias = "NDArray[np.float32]"
+type Vectors = NDArray[np.float32]
 Layer = Literal["file_vectors", "chunk_vectors"]
 LAYERS: tuple[Layer, ...] = ("file_vectors", "chunk_vectors")
 

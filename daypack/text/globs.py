@@ -102,7 +102,7 @@ def _any_of(globs: list[str]) -> Callable[[str], bool]:
         options.log_errors, options.never_capture = False, True
         joined = "|".join(f"(?:{pattern.replace('(?P<ps_d>', '(?:')})" for pattern in patterns if pattern)
         search = re2.compile(joined.encode(), options).search
-    except (ValueError, RecursionError, re2.error, bracex.ExpansionLimitException):
+    except ValueError, RecursionError, re2.error, bracex.ExpansionLimitException:
         raise InputError(f"cannot read the globs {repr(globs)[:200]}; write them like src/**/*.py or !tests") from None
     return lambda path: search(composed(path).encode(errors="replace")) is not None
 

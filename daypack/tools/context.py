@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import json
 
@@ -27,7 +27,6 @@ from daypack.text.globs import path_filter
 from daypack.tools.tool import NONE_PASSES, Request, parse_arguments
 
 Filters = Mapping[str, Any] | None
-Result = TypeVar("Result")
 
 _RERUNS = 2
 
@@ -145,7 +144,7 @@ class Context:
             return True
         return False
 
-    def run(self, call: Callable[["Context"], Result]) -> Result:
+    def run[Result](self, call: Callable[[Context], Result]) -> Result:
         """Run one call; and again from the start if the index was damaged, or `check` saw a file change."""
         for _ in range(_RERUNS):
             with suppress(ChangedError):

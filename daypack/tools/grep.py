@@ -70,7 +70,7 @@ class GrepResult(Struct, frozen=True, kw_only=True):
     next: dict[str, Any] | None = None
 
 
-def run(context: "Context", request: GrepRequest) -> GrepResult:
+def run(context: Context, request: GrepRequest) -> GrepResult:
     pattern = compile_pattern(request.pattern, request.literal, request.case)
     listing, paths = listed(context, request.paths, request.where)
     first_path, first_line = split_cursor(request.start)

@@ -77,7 +77,7 @@ class Pattern:
         return 0
 
     @cached_property
-    def _enclosed(self) -> "_Matcher":
+    def _enclosed(self) -> _Matcher:
         # With a character in view on each side, `^`, `$` and `\b` cannot take a cut for the edge of a line or a word.
         with suppress(InputError):
             return _matcher(f"(?m)(?s:.)(?:{self._regex})(?s:.)")

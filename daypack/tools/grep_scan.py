@@ -17,7 +17,7 @@ class Scan:
     """Yields each file that may match, with its text."""
 
     def __init__(
-        self, context: "Context", listing: Listing, paths: Sequence[str], pattern: Pattern, most_bytes: int | None
+        self, context: Context, listing: Listing, paths: Sequence[str], pattern: Pattern, most_bytes: int | None
     ) -> None:
         self._context, self._paths, self._pattern, self._most_bytes = context, paths, pattern, most_bytes
         self._stamps = listing.stamps

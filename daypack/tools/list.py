@@ -49,7 +49,7 @@ class ListResult(Struct, frozen=True, kw_only=True):
     next: dict[str, Any] | None
 
 
-def run(context: "Context", request: ListRequest) -> ListResult:
+def run(context: Context, request: ListRequest) -> ListResult:
     path = as_saved(context, request.path or "")
     top = f"{path}/" if path else ""
     listing, everything = listed(context)
@@ -94,7 +94,7 @@ def run(context: "Context", request: ListRequest) -> ListResult:
     return fit(len(files), lambda n: result(files[:n], files[n:]), rendered, budget, count)
 
 
-def _own_path(context: "Context", path: str) -> str:
+def _own_path(context: Context, path: str) -> str:
     """Raises, with the reason, unless the path names a visible file."""
     try:
         return open_document(context, path).path
@@ -104,7 +104,7 @@ def _own_path(context: "Context", path: str) -> str:
         return path
 
 
-def _sized(context: "Context", listing: Listing, paths: list[str]) -> list[Entry]:
+def _sized(context: Context, listing: Listing, paths: list[str]) -> list[Entry]:
     stamps, entries = listing.stamps, []
     unindexed: dict[str, int] = {}
     for path in paths:
@@ -122,7 +122,7 @@ def _sized(context: "Context", listing: Listing, paths: list[str]) -> list[Entry
     return [entry for entry in entries if not entry.skipped.endswith(PRIVATE_KEY)]
 
 
-def _count(context: "Context", path: str) -> Entry:
+def _count(context: Context, path: str) -> Entry:
     try:
         text = context.files.document(path).text
     except (NotFoundError, RefusedError, UnreadableError) as error:

@@ -50,7 +50,7 @@ class OutlineResult(Struct, frozen=True, kw_only=True):
     next: dict[str, Any] | None
 
 
-def run(context: "Context", request: OutlineRequest) -> OutlineResult:
+def run(context: Context, request: OutlineRequest) -> OutlineResult:
     path = as_saved(context, request.path)
     filtered = request.paths or request.where
     is_file = bool(path and context.source.stamp(path))

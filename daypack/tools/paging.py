@@ -1,21 +1,19 @@
 """Fitting a result to a budget, and telling the caller how to get the rest."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 
 from daypack.errors import InputError
 from daypack.tools.tool import Request
 
-Page = TypeVar("Page")
-
 Start = Annotated[str | None, msgspec.Meta(description="From `next`")]
 
 _FIRST_TRY = 32
 
 
-def fit(
+def fit[Page](
     items: int, page: Callable[[int], Page], render: Callable[[Page], str], budget: int, count: Callable[[str], int]
 ) -> Page:
     """`page(n)` for about the largest n up to `items` whose rendering, footer included, fits the budget.

@@ -10,7 +10,7 @@ from daypack.indexers.sources.paths import clean_path
 from daypack.indexers.sources.source import Source
 from daypack.text.globs import is_glob
 from daypack.tools.list import ListRequest
-from daypack.tools.tool import Asked
+from daypack.tools.tool import Request
 
 
 class Places:
@@ -25,7 +25,7 @@ class Places:
             if os.path.isabs(key) and not os.path.exists(key + key)
         }
 
-    def of(self, request: Asked) -> Asked:
+    def of[Asked: Request](self, request: Asked) -> Asked:
         """An absolute path inside a served folder means that file, and a glob needs no corpus's name before it."""
         changes: dict[str, str | list[str]] = {}
         for name in ("path", "like"):

@@ -53,7 +53,7 @@ class ReadResult(Struct, frozen=True, kw_only=True):
     next: dict[str, Any] | None
 
 
-def run(context: "Context", request: ReadRequest) -> ReadResult:
+def run(context: Context, request: ReadRequest) -> ReadResult:
     path, first, last, name = split_target(context, request.path)
     document = open_document(context, path)
     path, lines = document.path, document.text.split("\n")
@@ -125,7 +125,7 @@ def run(context: "Context", request: ReadRequest) -> ReadResult:
     return fit(min(rest - 1, most), characters, rendered, budget, count)
 
 
-def _symbol_lines(context: "Context", path: str, name: str) -> tuple[int, int, str, list[str]]:
+def _symbol_lines(context: Context, path: str, name: str) -> tuple[int, int, str, list[str]]:
     symbols = symbols_of(context, path)
     found, *others = find_symbols(symbols, name, path)
     last = found.end_line

@@ -19,7 +19,7 @@ _RANGE = re.compile(r"(.+?)(?::|#L)([0-9]{1,12})(?:-L?([0-9]{0,12}))?", re.DOTAL
 _SUGGESTIONS = 3
 
 
-def split_target(context: "Context", target: str) -> tuple[str, int | None, int | None, str]:
+def split_target(context: Context, target: str) -> tuple[str, int | None, int | None, str]:
     """The path, first line, last line and symbol in `path`, `path:A-B` or `path#name`. A file's own name wins."""
     if ("#" not in target and ":" not in target) or _is_file(context, target):
         return target, None, None, ""
@@ -35,12 +35,12 @@ def split_target(context: "Context", target: str) -> tuple[str, int | None, int 
     return target, None, None, ""
 
 
-def _is_file(context: "Context", path: str) -> bool:
+def _is_file(context: Context, path: str) -> bool:
     """A hidden file must not change how a target is read."""
     return bool(context.source.stamp(path)) and (not context.scoped or path in context.visible(None))
 
 
-def listed(context: "Context", globs: Globs = None, where: Where = None) -> tuple[Listing, list[str]]:
+def listed(context: Context, globs: Globs = None, where: Where = None) -> tuple[Listing, list[str]]:
     """The listing and the sorted paths that pass the filters. Without a watch each listing is a scan, so take one."""
     if where or context.scoped:
         paths = context.visible(globs, where)
@@ -55,7 +55,7 @@ def inside(paths: list[str], folder: str) -> list[str]:
     return paths[bisect_left(paths, f"{folder}/") : bisect_left(paths, f"{folder}0")] if folder else paths
 
 
-def as_saved(context: "Context", path: str) -> str:
+def as_saved(context: Context, path: str) -> str:
     """The clean path of a file or a folder, with its accents composed or not as the corpus has them."""
     path = clean_path(path)
     if path.isascii() or _is_file(context, path):
@@ -65,7 +65,7 @@ def as_saved(context: "Context", path: str) -> str:
     return path if path in saved else min((other for other in saved if composed(other) == wanted), default=path)
 
 
-def open_document(context: "Context", path: str) -> Document:
+def open_document(context: Context, path: str) -> Document:
     path = as_saved(context, path)
     try:
         context.check(path)
@@ -79,20 +79,20 @@ def open_document(context: "Context", path: str) -> Document:
     return document
 
 
-def symbols_of(context: "Context", path: str) -> Sequence[Symbol]:
+def symbols_of(context: Context, path: str) -> Sequence[Symbol]:
     """Empty for a file that has no text, or has just gone."""
 
     def symbols(path: str) -> Sequence[Symbol]:
         try:
             return context.symbols(path)
-        except (NotFoundError, RefusedError, UnreadableError):
+        except NotFoundError, RefusedError, UnreadableError:
             return ()
 
     found = context.files.derived("symbols", path, symbols)
     return found if context.vouches_for(path) else ()
 
 
-def not_found(context: "Context", path: str) -> NotFoundError:
+def not_found(context: Context, path: str) -> NotFoundError:
     visible = context.visible(None)
     if not path or inside(visible, path):
         return NotFoundError(f"{path or '.'!r} is a folder; `list` and `outline` show what it holds")

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 from msgspec import Meta, Struct
@@ -28,19 +28,15 @@ class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omi
     tokenizer: Annotated[str | None, Meta(description="How tokens are counted")] = None
 
 
-Asked = TypeVar("Asked", bound=Request)
-Result = TypeVar("Result")
-
-
 @dataclass(frozen=True)
-class Tool(Generic[Asked, Result]):
+class Tool[Asked: Request, Result]:
     name: str
     # For a model: when to use this tool rather than another.
     description: str
     request: type[Asked]
     result: type[Result]
     # Returns a result whose rendering fits the request's budget.
-    run: Callable[["Context", Asked], Result]
+    run: Callable[[Context, Asked], Result]
     render: Callable[[Asked, Result], str]
     # False means exit status 1.
     found: Callable[[Result], bool]
@@ -55,9 +51,6 @@ class Tool(Generic[Asked, Result]):
         return parse_arguments(self.name, self.request, arguments)
 
 
-Parsed = TypeVar("Parsed", bound=Struct)
-
-
 def _plain(value: Any) -> Any:
     """A path, or a value from NumPy or a data frame."""
     if hasattr(value, "tolist"):
@@ -70,7 +63,7 @@ def _plain(value: Any) -> Any:
 _encode = msgspec.json.Encoder(enc_hook=_plain).encode
 
 
-def parse_arguments(name: str, request: type[Parsed], arguments: Mapping[str, Any]) -> Parsed:
+def parse_arguments[Parsed: Struct](name: str, request: type[Parsed], arguments: Mapping[str, Any]) -> Parsed:
     """Check a caller's arguments against a request type. An argument that is None counts as left out."""
     known = request.__struct_fields__
     if unknown := [key for key in arguments if key not in known]:

@@ -52,7 +52,7 @@ class Block(Struct, kw_only=True):
     # How many results come before it in its message.
     place: int = 0
     tokens: int = 0
-    call: "Block | None" = None
+    call: Block | None = None
 
     def identity(self) -> str:
         """What the model receives. Cache breakpoints and shorthand (a string for one text block) make no difference."""

@@ -44,7 +44,7 @@ class Ledger:
             if origins is None and key in saved:
                 try:
                     origins = msgspec.json.decode(saved[key].read_bytes(), type=list[Origin])
-                except (OSError, msgspec.DecodeError):
+                except OSError, msgspec.DecodeError:
                     continue
             if origins is not None:
                 return _replayed(given, origins + given.origins[length:])

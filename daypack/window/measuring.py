@@ -111,7 +111,7 @@ def cache_usage(records: Iterable[Any]) -> CacheUsage:
     for number, record in enumerate(records, 1):
         try:
             turns.append(_turn(plain(record)))
-        except (KeyError, TypeError, AttributeError, ValueError, OverflowError):
+        except KeyError, TypeError, AttributeError, ValueError, OverflowError:
             raise InputError(f"record {number} has no input token count; give each response's usage object") from None
     rate = _rate(sum(turn.read for turn in turns), sum(turn.input_tokens for turn in turns))
     return CacheUsage(turns, rate if any(turn.hit_rate is not None for turn in turns) else None)

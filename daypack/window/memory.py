@@ -170,7 +170,7 @@ class Memory:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with locked(self.folder.with_name(f".{self.folder.name}.lock"), "using the notes"):
                 yield
-        except (FileExistsError, NotADirectoryError, IsADirectoryError):
+        except FileExistsError, NotADirectoryError, IsADirectoryError:
             raise InputError("that path takes a file for a folder, or the reverse; view /memories first") from None
         except OSError as error:
             raise UnavailableError(f"cannot use the notes ({error.strerror}); check the path and the disk") from None

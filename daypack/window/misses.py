@@ -179,7 +179,7 @@ def _changed(level: Level, was: Block | None, now: Block | None, old: View, new:
 def _same_json(first: str, second: str) -> bool:
     try:
         return bool(msgspec.json.decode(first) == msgspec.json.decode(second))
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         return False
 
 

@@ -117,7 +117,7 @@ def _ask(summarise: Summariser, transcript: str, tokens: int) -> dict[str, list[
         # Models like to put a code fence around JSON.
         fields = msgspec.json.decode(reply[reply.find("{") : reply.rfind("}") + 1], type=dict[str, Any])
         summary = {name: _as_entries(fields.get(name)) for name in _FIELDS}
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeError, RecursionError:
         summary = {}
     if not summary.get("goal"):
         raise UnavailableError(f"the summariser returned no usable summary; {advice}")

@@ -64,7 +64,7 @@ class _Table(Struct, frozen=True):
     footer: list[str]
 
     @classmethod
-    def of(cls, records: list[str], delimiter: str) -> "_Table":
+    def of(cls, records: list[str], delimiter: str) -> _Table:
         rows = [record for record in records[1:] if record.strip()]
         footer: list[str] = []
         while rows and delimiter not in rows[-1] and len(footer) < _FOOTER_LINES:
@@ -125,7 +125,7 @@ def _recognise(text: str) -> tuple[Form, Any]:
     if text.lstrip().startswith(("{", "[", '"')):
         try:
             return "json", _DECODER.decode(without_lone_surrogates(text))
-        except (ValueError, RecursionError, decimal.InvalidOperation):
+        except ValueError, RecursionError, decimal.InvalidOperation:
             pass
     lines = text.strip("\r\n").split("\n")
     if len(lines) > 3 and _RULE.fullmatch(lines[1]) and "|" in lines[0] and "|" in lines[len(lines) // 2]:

@@ -75,7 +75,7 @@ class View:
     @classmethod
     def of(
         cls, request: Any, shape: str | None = None, tokenizer: str | None = None, window: int | None = None
-    ) -> "View":
+    ) -> View:
         """A view of a private copy of `request`. This is where a body that makes no sense is refused."""
         if not isinstance(body := plain(request), dict):
             raise InputError(f"a request is a JSON object, not {type(body).__name__}; give the whole request body")
@@ -97,23 +97,23 @@ class View:
             name = form.name if form else "model"
             raise InputError(f"this is not a valid {name} request ({cause}); correct it or name its shape") from None
 
-    def with_request(self, request: Json) -> "View":
+    def with_request(self, request: Json) -> View:
         """The same history under other stable layers."""
         if request is self.request:
             return self
         return View(request, self.shape, self.facts, self.counter, self.origins, self.counts_media)
 
-    def with_media_uncounted(self) -> "View":
+    def with_media_uncounted(self) -> View:
         return View(self.request, self.shape, self.facts, self.counter, self.origins, counts_media=False)
 
-    def rearranged(self, sources: Sequence[int | str]) -> "View":
+    def rearranged(self, sources: Sequence[int | str]) -> View:
         """A history of the messages at these indexes, in which a string is a new message of the user's."""
         if sources == list(range(len(self.messages))):
             return self
         messages = [self.messages[at] if isinstance(at, int) else self.shape.user_message([at]) for at in sources]
         return self._with(messages, [self.origins[at] if isinstance(at, int) else Origin(at) for at in sources])
 
-    def edited(self, results: Iterable[tuple[Block, str]] = (), removed: Iterable[Block] = ()) -> "View":
+    def edited(self, results: Iterable[tuple[Block, str]] = (), removed: Iterable[Block] = ()) -> View:
         """Give results new text, and remove thinking. A message left with nothing goes too."""
         messages, origins = self.messages.copy(), self.origins.copy()
         for block, text in results:
@@ -175,7 +175,7 @@ class View:
         bound = [block.identity() for block in self.stable if not block.deferred and block.kind != "setting"]
         return hashlib.sha256(as_json(bound).encode()).digest()
 
-    def _with(self, messages: list[Json], origins: list[Origin]) -> "View":
+    def _with(self, messages: list[Json], origins: list[Origin]) -> View:
         request = {**self.request, self.shape.history: messages}
         return View(request, self.shape, self.facts, self.counter, origins, self.counts_media)
 

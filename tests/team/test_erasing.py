@@ -57,7 +57,7 @@ def traces(holders, wait_until):
         for meta in [Path(folder, "meta.json") for folder, _, names in os.walk(home) if "meta.json" in names]:
             try:
                 found += in_terms(meta, word)
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 # A server is clearing away the empty index of a corpus that another one deleted.
                 wait_until(lambda meta=meta: not meta.exists())
         return found

@@ -108,7 +108,7 @@ def _condition(text: str) -> dict[str, Any]:
         raise InputError("""cannot read --where; write KEY=VALUE, or for a range 'KEY={"gte": 2024}'""")
     try:
         read = msgspec.json.decode(value)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeError, RecursionError:
         return {key: value}
     # As numbers, version 1.10 and commit 12e45 would lose their spelling.
     return {key: value if isinstance(read, float) else read}

@@ -43,7 +43,7 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
-def open_corpus(args: argparse.Namespace, **overrides: Any) -> "Corpus":
+def open_corpus(args: argparse.Namespace, **overrides: Any) -> Corpus:
     """Open `args.source`, or `source=`. Other overrides go to `Corpus.open`."""
     from daypack.corpus import Corpus
 

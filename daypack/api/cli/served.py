@@ -25,7 +25,7 @@ def add_served_options(parser: argparse.ArgumentParser, default: str = _HERE) ->
     parser.set_defaults(source=None)
 
 
-def open_corpora(args: argparse.Namespace, library: "Library | None" = None) -> "Corpora":
+def open_corpora(args: argparse.Namespace, library: Library | None = None) -> Corpora:
     """What is on disk is opened now, so that a mistake ends the command. A URL is cloned behind the running server."""
     from daypack.service.corpora import Corpora
 

@@ -135,7 +135,7 @@ def _add_probes(app: FastAPI, corpora: Corpora, access: Access, traffic: Traffic
         try:
             access.keys.all()
             return corpora.is_ready()
-        except (DaypackError, OSError):
+        except DaypackError, OSError:
             return False
 
     @app.get("/ready", **documented(None, Health))

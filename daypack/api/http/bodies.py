@@ -33,7 +33,7 @@ def check_size(size: int, limit: int) -> None:
         raise LimitError(f"the request is over the limit of {limit // limits.MB} MB; send less")
 
 
-async def read_parts(request: Request, limit: int) -> AsyncGenerator[bytes, None]:
+async def read_parts(request: Request, limit: int) -> AsyncGenerator[bytes]:
     check_size(int(request.headers.get("content-length", 0)), limit)
     size = 0
     async for part in request.stream():

@@ -33,7 +33,7 @@ class Access(Struct, frozen=True):
     hosts: frozenset[str] = frozenset()
 
     @classmethod
-    def load(cls) -> "Access":
+    def load(cls) -> Access:
         entries = os.environ.get("DAYPACK_ALLOWED_HOSTS", "").replace(",", " ").split()
         hosts = frozenset(filter(None, (_host_name(entry.rpartition("://")[2].rstrip("/")) for entry in entries)))
         return cls(Keys(Settings.load().home, os.environ.get("DAYPACK_API_KEY", "").strip()), hosts)

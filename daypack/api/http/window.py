@@ -38,7 +38,7 @@ class Configured:
     skills: Skills | None
 
     @classmethod
-    def load(cls) -> "Configured":
+    def load(cls) -> Configured:
         summariser, archive, scope, skills = (
             os.environ.get(f"DAYPACK_{name}") or None for name in ("SUMMARISER", "ARCHIVE", "MEMORY", "SKILLS")
         )

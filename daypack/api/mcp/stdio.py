@@ -32,7 +32,7 @@ class Wire:
             os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
 
-    def serve(self, server: "Server[Any]", corpora: "Corpora") -> NoReturn:
+    def serve(self, server: Server[Any], corpora: Corpora) -> NoReturn:
         """Serve until the client closes the pipe, sends a signal or dies. Then end the process."""
         import anyio
 
@@ -61,7 +61,7 @@ class Wire:
         finally:
             _leave(corpora, status)
 
-    async def _converse(self, server: "Server[Any]") -> None:
+    async def _converse(self, server: Server[Any]) -> None:
         import anyio
         from mcp.server.stdio import stdio_server
 
@@ -69,7 +69,7 @@ class Wire:
             await server.run(reading, writing, server.create_initialization_options())
 
 
-def _leave(corpora: "Corpora", status: int) -> NoReturn:
+def _leave(corpora: Corpora, status: int) -> NoReturn:
     """An index survives a stop at any moment, so the exit waits only briefly for work in progress."""
     with suppress(KeyboardInterrupt, SystemExit):
         closing = threading.Thread(target=corpora.close, daemon=True)

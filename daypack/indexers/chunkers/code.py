@@ -90,7 +90,7 @@ def _padded(template: bytes, found: re.Match[bytes]) -> bytes:
     return found.expand(template).ljust(len(found[0]))
 
 
-def _parse(masked: bytes, data: bytes, grammar: Grammar) -> "Tree | None":
+def _parse(masked: bytes, data: bytes, grammar: Grammar) -> Tree | None:
     from tree_sitter import Parser
 
     source = masked
@@ -122,7 +122,7 @@ class _Walk:
         # Where the comments start that `reclaimed` has taken out of a body.
         self.strays: set[int] = set()
 
-    def children(self, parent: "Node", trail: tuple[str, ...], scope: Scope, depth: int, lead: int = -1) -> None:
+    def children(self, parent: Node, trail: tuple[str, ...], scope: Scope, depth: int, lead: int = -1) -> None:
         """`lead` is where the comments and attributes above the next node start, or -1."""
         data, grammar = self.data, self.grammar
         rules, wrappers, elixir = grammar.rules, grammar.wrappers, grammar.package == "elixir"
@@ -189,7 +189,7 @@ class _Walk:
     def define(
         self,
         found: Definition,
-        node: "Node",
+        node: Node,
         extent: tuple[int, int, int],
         trail: tuple[str, ...],
         scope: Scope,
@@ -206,7 +206,7 @@ class _Walk:
         if depth < _DEEPEST and (inner_scope != "local" or self.must_enter(name_at if kind in _VALUES else body, end)):
             self.children(node, trail, inner_scope, depth + 1)
 
-    def reclaimed(self, parent: "Node", ends: dict[int, int]) -> "Iterator[Node]":
+    def reclaimed(self, parent: Node, ends: dict[int, int]) -> Iterator[Node]:
         """Scala's grammar runs an indented body on over the comments below it, however they are indented.
 
         Yields each child and then such comments, and notes in `ends`, by its start, where the child really ends.
@@ -237,7 +237,7 @@ class _Walk:
     def may_define(self, start: int, end: int) -> bool:
         return self.hints[bisect_left(self.hints, start)] < end
 
-    def unwrapped(self, node: "Node") -> "Node":
+    def unwrapped(self, node: Node) -> Node:
         while node.type in self.grammar.wrappers:
             inside = [child for child in node.named_children if child.type not in _NOT_WRAPPED]
             if len(inside) != 1:

@@ -15,7 +15,7 @@ Scope = Literal["top", "member", "local"]
 
 class Definition(NamedTuple):
     kind: str
-    name: "Node"
+    name: Node
     # Its own name last, after any owner that the definition itself names (`A::b`, a Go receiver).
     names: tuple[str, ...]
 
@@ -45,16 +45,16 @@ _ELIXIR_KINDS = {
 }
 
 
-def _text(node: "Node") -> str:
+def _text(node: Node) -> str:
     text = text_of((node.text or b"")[: 4 * NAME_CHARS])
     return text[:NAME_CHARS] if text.isidentifier() else one_line(text, NAME_CHARS)
 
 
-def _child(node: "Node | None", *types: str) -> "Node | None":
+def _child(node: Node | None, *types: str) -> Node | None:
     return next((child for child in node.named_children if child.type in types), None) if node else None
 
 
-def _simple(kind: str, name: "Node | None") -> Definition | None:
+def _simple(kind: str, name: Node | None) -> Definition | None:
     return Definition(kind, name, (text,)) if name and (text := _text(name)) else None
 
 
@@ -64,7 +64,7 @@ def _without_type_arguments(text: str) -> str:
     return text
 
 
-def _qualified(kind: str, name: "Node | None") -> Definition | None:
+def _qualified(kind: str, name: Node | None) -> Definition | None:
     if not name:
         return None
     text = _text(name)
@@ -77,7 +77,7 @@ def _qualified(kind: str, name: "Node | None") -> Definition | None:
     return Definition(kind, name, tuple(names)) if names else None
 
 
-def _type_name(node: "Node") -> str:
+def _type_name(node: Node) -> str:
     """`Foo` of `*Foo[T]` or `&'a path::Foo<T>`."""
     found = _TYPE_NAME.search(_without_type_arguments(_text(node)))
     return found[1] if found else _text(node)
@@ -100,7 +100,7 @@ def keyword(name: str) -> Rule:
 def by_keyword(*kinds: str) -> Rule:
     """One node type stands for several kinds, and a keyword tells which. The first is the default."""
 
-    def rule(node: "Node", scope: Scope) -> Definition | None:
+    def rule(node: Node, scope: Scope) -> Definition | None:
         kind = next((child.type for child in node.children if child.type in kinds), kinds[0])
         return named(kind)(node, scope)
 
@@ -110,7 +110,7 @@ def by_keyword(*kinds: str) -> Rule:
 def value(kind: str, *path: str) -> Rule:
     """A constant, variable or property that is not local. `path` leads from the node to the one that has the name."""
 
-    def rule(node: "Node", scope: Scope) -> Definition | None:
+    def rule(node: Node, scope: Scope) -> Definition | None:
         holder: Node | None = node
         for step in path:
             holder = _child(holder, step)
@@ -122,7 +122,7 @@ def value(kind: str, *path: str) -> Rule:
 def constant_field(*path: str) -> Rule:
     """A field counts only if it is named as a constant or declared as one."""
 
-    def rule(node: "Node", scope: Scope) -> Definition | None:
+    def rule(node: Node, scope: Scope) -> Definition | None:
         found = value("constant", *path)(node, scope)
         modifiers = (_text(child) for child in node.children if child.type == "modifier")
         return found if found and (found.names[0].isupper() or "const" in modifiers) else None
@@ -138,13 +138,13 @@ def with_body(kind: str) -> Rule:
 def binding(left: str, right: str) -> Rule:
     """`name = value`: a function counts anywhere, any other value only at the top."""
 
-    def rule(node: "Node", scope: Scope) -> Definition | None:
+    def rule(node: Node, scope: Scope) -> Definition | None:
         return _bound(node.child_by_field_name(left), node.child_by_field_name(right), scope)
 
     return rule
 
 
-def _bound(name: "Node | None", bound: "Node | None", scope: Scope) -> Definition | None:
+def _bound(name: Node | None, bound: Node | None, scope: Scope) -> Definition | None:
     if not name or not bound or name.type.endswith(("pattern", "list")) or "subscript" in name.type:
         return None
     if bound.type in _FUNCTION_VALUES and (scope != "local" or bound.type != "lambda"):
@@ -164,12 +164,12 @@ def _bound(name: "Node | None", bound: "Node | None", scope: Scope) -> Definitio
     return _simple("constant" if _text(name).isupper() else "variable", name)
 
 
-def _is_import(bound: "Node") -> bool:
+def _is_import(bound: Node) -> bool:
     callee = bound.child(0) if "call" in bound.type else None
     return callee is not None and callee.type == "identifier" and _text(callee) == "require"
 
 
-def default_export(node: "Node", scope: Scope) -> Definition | None:
+def default_export(node: Node, scope: Scope) -> Definition | None:
     """A function or class that is exported as a value, bare or in a call such as `memo(...)`."""
     bound = node.child_by_field_name("value")
     if bound and bound.type == "call_expression":
@@ -180,37 +180,37 @@ def default_export(node: "Node", scope: Scope) -> Definition | None:
     return _simple(kind, bound.child_by_field_name("name")) or Definition(kind, node, ("default",))
 
 
-def python_alias(node: "Node", scope: Scope) -> Definition | None:
+def python_alias(node: Node, scope: Scope) -> Definition | None:
     left = _child(node, "type")
     return _simple("type", _child(_child(left, "generic_type") or left, "identifier")) if scope != "local" else None
 
 
-def lua_assignment(node: "Node", scope: Scope) -> Definition | None:
+def lua_assignment(node: Node, scope: Scope) -> Definition | None:
     names, values = _child(node, "variable_list"), _child(node, "expression_list")
     return _bound(names and names.child(0), values and values.child(0), scope)
 
 
-def go_method(node: "Node", scope: Scope) -> Definition | None:
+def go_method(node: Node, scope: Scope) -> Definition | None:
     found, receiver = named("method")(node, scope), node.child_by_field_name("receiver")
     return found._replace(names=(_type_name(receiver), *found.names)) if found and receiver else found
 
 
-def go_type(node: "Node", scope: Scope) -> Definition | None:
+def go_type(node: Node, scope: Scope) -> Definition | None:
     shape = _child(node, "struct_type", "interface_type")
     return named(shape.type.removesuffix("_type") if shape else "type")(node, scope)
 
 
-def rust_impl(node: "Node", scope: Scope) -> Definition | None:
+def rust_impl(node: Node, scope: Scope) -> Definition | None:
     target = node.child_by_field_name("type")
     return Definition("impl", target, (_type_name(target),)) if target and _text(target) else None
 
 
-def csharp_operator(node: "Node", scope: Scope) -> Definition | None:
+def csharp_operator(node: Node, scope: Scope) -> Definition | None:
     symbol = node.child_by_field_name("operator") or node.child_by_field_name("type")
     return Definition("function", symbol, (f"operator {_text(symbol)}".strip(),)) if symbol else None
 
 
-def c_declarator(node: "Node", scope: Scope) -> Definition | None:
+def c_declarator(node: Node, scope: Scope) -> Definition | None:
     """A function, prototype, typedef or initialised global. Its name is at the bottom of its declarators."""
     if scope == "local" and node.type != "function_definition":
         return None
@@ -246,7 +246,7 @@ def _macro_names(macro: str, arguments: str) -> tuple[str, ...]:
     return tuple(words[: 2 if _SUITE_AND_TEST.fullmatch(macro) else 1]) or (macro,)
 
 
-def elixir_call(node: "Node", scope: Scope) -> Definition | None:
+def elixir_call(node: Node, scope: Scope) -> Definition | None:
     target = node.child_by_field_name("target")
     kind = _ELIXIR_KINDS.get(_text(target)) if target else None
     name = _child(node, "arguments") if kind else None

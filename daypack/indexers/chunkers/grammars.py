@@ -301,7 +301,7 @@ def grammar_for(path: str, data: bytes) -> Grammar | None:
 
 
 @cache
-def language(package: str, entry: str) -> "Language":
+def language(package: str, entry: str) -> Language:
     from tree_sitter import Language
 
     return Language(getattr(import_module(f"tree_sitter_{package}"), entry)())

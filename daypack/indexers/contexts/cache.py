@@ -63,7 +63,7 @@ class ContextCache:
                 stack.enter_context(locked(self._folder / "lock", "writing this corpus's contexts", seconds=0))
             yield
 
-    def document(self, path: str, model: str, keys: Sequence[str]) -> "DocumentContexts":
+    def document(self, path: str, model: str, keys: Sequence[str]) -> DocumentContexts:
         return DocumentContexts(self._log(path), model, keys)
 
     def forget(self, path: str) -> None:

@@ -78,9 +78,7 @@ class ContextLayer:
             chunk_terms={**entry.chunk_terms, "text": terms},
         )
 
-    def prepare(
-        self, model: str | None, dry_run: bool, concurrency: int | None, window: int | None
-    ) -> "Writing | None":
+    def prepare(self, model: str | None, dry_run: bool, concurrency: int | None, window: int | None) -> Writing | None:
         """Check a request before any work is done."""
         if model in (None, OFF) and (dry_run or concurrency is not None or window is not None):
             raise InputError("a dry run, a number of calls and a window apply to contexts; name their model too")
@@ -94,7 +92,7 @@ class ContextLayer:
 
         return Writing(model, dry_run, concurrency, window)
 
-    def write(self, writing: "Writing") -> ContextReport:
+    def write(self, writing: Writing) -> ContextReport:
         files = sorted(filter(_worth_it, self._store.catalog().by_id.values()), key=lambda record: record.path)
         total = sum(record.chunks for record in files)
         try:

@@ -56,7 +56,7 @@ class Part:
         text = self._texts[position]
         return text[: len(text) * tokens // max(1, self._sizes[position])]
 
-    def smaller(self, wanted: list[int]) -> list["Part"]:
+    def smaller(self, wanted: list[int]) -> list[Part]:
         """For a model that refused this much. Empty when there is nothing left to take away."""
         size = min(self._window, sum(self._sizes[position] for position in self._positions))
         if len(self._positions) == 1 and self._window <= SMALLEST_WINDOW:

@@ -95,7 +95,7 @@ def extract(data: bytes, extension: str) -> Document:
         if data.startswith(b"PK"):
             _check_archive(data)
         document: Document = reader.extract(data)
-    except (UnreadableError, ImportError):
+    except UnreadableError, ImportError:
         raise
     except RecursionError:
         raise UnreadableError(f"too large: nested far past the limit of {limits.NESTING} levels") from None

@@ -21,7 +21,7 @@ def front_matter(text: str) -> tuple[Metadata, int]:
         return {}, 0
     try:
         value = _json_safe(_load_yaml(found[1]) if text[0] == "-" else _load_toml(found[1]))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}, 0
     return (value, found[0].count("\n") + 1) if isinstance(value, dict) else ({}, 0)
 
@@ -63,7 +63,7 @@ def _yaml_loader() -> Any:
     def timestamp(loader: Any, node: Any) -> object:
         try:
             return loader.construct_yaml_timestamp(node)
-        except (ValueError, AttributeError):
+        except ValueError, AttributeError:
             return node.value
 
     loader: Any = type("FrontMatterLoader", (getattr(yaml, "CSafeLoader", yaml.SafeLoader),), {})

@@ -31,7 +31,7 @@ class Merged(str):
 
     above: str
 
-    def __new__(cls, above: str) -> "Merged":
+    def __new__(cls, above: str) -> Merged:
         cell = super().__new__(cls, "")
         above = scripts.written(above)
         # Cut between words, since half a number is another number.

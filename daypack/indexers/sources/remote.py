@@ -30,7 +30,7 @@ _UPDATE_SECONDS = 20
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 
 
-def open_remote(url: str, ref: str | None, policy: Policy, home: Path) -> "Clone":
+def open_remote(url: str, ref: str | None, policy: Policy, home: Path) -> Clone:
     """The ref is a branch, a tag or a whole commit id. It may also follow the URL, after `#`."""
     public, credentials = _split_credentials(url)
     public, _, fragment = public.partition("#")
@@ -104,7 +104,7 @@ class Clone(Folder):
                 _git(clone, url, "init", "--quiet", "--template=")
             fetch = ("fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", url, self._ref)
             _git(clone, url, *fetch, credentials=self._credentials, seconds=seconds)
-        except (UnavailableError, NotFoundError):
+        except UnavailableError, NotFoundError:
             if not had_copy:
                 shutil.rmtree(clone, ignore_errors=True)
             raise

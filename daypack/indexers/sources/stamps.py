@@ -51,7 +51,7 @@ def current_stamp(file: str) -> str | None:
     """The stamp of a regular file, or None if there is none by that name."""
     try:
         status = os.stat(file)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return stamp_of(file, status) if stat.S_ISREG(status.st_mode) else None
 

@@ -23,7 +23,7 @@ class Stored:
 
     scan_bytes = limits.STORED_SCAN_BYTES
 
-    def __init__(self, store: "QdrantStore", name: str) -> None:
+    def __init__(self, store: QdrantStore, name: str) -> None:
         self.name, self.key, self._store = name, f"stored:{name}", store
         self._lock = threading.Lock()
         self._listed: tuple[Catalog, int, Listing, list[str]] | None = None

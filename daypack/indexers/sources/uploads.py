@@ -42,7 +42,7 @@ class Header(Struct, frozen=True, kw_only=True):
     chunks: tuple[int, ...] | None
 
     @classmethod
-    def of(cls, raw: Raw) -> "Header":
+    def of(cls, raw: Raw) -> Header:
         return cls(
             format=FORMAT,
             path=raw.path,
@@ -130,7 +130,7 @@ class Uploads:
     def _change(self) -> _Change | None:
         try:
             return json.decode((self.folder / "change").read_bytes(), type=_Change)
-        except (FileNotFoundError, DecodeError, UnicodeError):
+        except FileNotFoundError, DecodeError, UnicodeError:
             return None
 
     def header(self, path: str) -> Header | None:

@@ -6,7 +6,7 @@ A walk and a check of one path both step from folder to folder through `Visibili
 import os
 from collections.abc import Callable, Container
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct
 
@@ -31,7 +31,6 @@ RULE_NAMES = frozenset({".git", ".gitignore", ".daypackignore", *_GENERATED_MARK
 VERSION_CONTROL = frozenset({".git", ".hg", ".svn", ".jj", ".bzr"})
 _GENERATED_NAMES = frozenset({"node_modules", "bower_components", ".tox", ".nox", ".ipynb_checkpoints", ".terraform"})
 
-Parsed = TypeVar("Parsed")
 # Ignore files, strongest first, each with the length of its folder's absolute path.
 Layers = tuple[tuple[int, IgnoreFile], ...]
 
@@ -185,12 +184,12 @@ class Visibility:
         repository = Repository(length, f"{private}/index", hash_bytes, ignore_case)
         return Scope(tuple((length, rules) for rules in layers if rules), narrowing, repository)
 
-    def _load_outside(self, file: str, parse: Callable[..., Parsed], *options: object) -> Parsed | None:
+    def _load_outside[Parsed](self, file: str, parse: Callable[..., Parsed], *options: object) -> Parsed | None:
         value = self._load(file, parse, *options)
         self._outside.setdefault((file, parse, *options), value)
         return value
 
-    def _load(self, file: str, parse: Callable[..., Parsed], *options: object) -> Parsed | None:
+    def _load[Parsed](self, file: str, parse: Callable[..., Parsed], *options: object) -> Parsed | None:
         """A rule file, parsed once for each of its versions. None if it is absent or holds only comments."""
         key, stamp = (file, parse, *options), current_stamp(file)
         known, value = self._loaded.get(key, (None, None))

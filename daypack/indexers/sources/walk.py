@@ -119,7 +119,7 @@ class Walk:
                 if not reason:
                     is_link = stat.S_ISLNK(status.st_mode)
                     reason = self._follow(scope, folder, name) if is_link else self._add(path, status)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return
         except OSError as error:
             reason = unreadable(error)

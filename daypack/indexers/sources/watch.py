@@ -31,7 +31,7 @@ class Watch:
         self.complete = True
 
     @classmethod
-    def start(cls) -> "Watch | None":
+    def start(cls) -> Watch | None:
         try:
             return cls() if sys.platform == "linux" else None
         except OSError:

@@ -65,7 +65,7 @@ def parse_index(data: bytes, hash_bytes: int) -> Tracked:
             path = kept + data[name:end]
             files.add(path)
             entry = end + 1 if version == 4 else entry + (end - entry + 8) // 8 * 8
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         return Tracked()
     folders: set[bytes] = set()
     for path in files:

@@ -3,17 +3,16 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from daypack.disk import locked, remove_drafts, unusable
 from daypack.errors import DaypackError, InputError
 from daypack.models.inference.encoder import Encoder, open_encoder
 from daypack.models.names import BY_TORCH, ModelName, Role, parse_name
 
-Other = TypeVar("Other")
 
-
-def load_local(written: str, role: Role, models: Path, with_torch: Callable[[ModelName], Other]) -> Encoder | Other:
+def load_local[Other](
+    written: str, role: Role, models: Path, with_torch: Callable[[ModelName], Other]
+) -> Encoder | Other:
     """A built-in graph, built if it is absent or damaged. `with_torch` takes `st:NAME` and any other kind of model."""
     name = parse_name(written.removeprefix(BY_TORCH))
     folder = models / f"{role}-{name.key}"

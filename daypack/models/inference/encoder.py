@@ -97,7 +97,7 @@ def open_encoder(folder: Path) -> Encoder | None:
     try:
         manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
         intact = manifest.digests == {file: _digest(folder / file) for file in (GRAPH, TABLE, TOKENIZER)}
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return Encoder(folder, manifest) if intact else None
 

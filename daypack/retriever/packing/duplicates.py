@@ -188,7 +188,7 @@ def _starts_mid_sentence(unit: Unit) -> bool:
 
 
 def _alike_at_start(first: bytes, second: bytes) -> int:
-    return sum(takewhile(bool, map(eq, first, second)))
+    return sum(takewhile(bool, map(eq, first, second, strict=False)))
 
 
 def _code(units: Sequence[Unit]) -> str:

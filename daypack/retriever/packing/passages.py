@@ -23,7 +23,7 @@ class Dropped(Struct, frozen=True):
     reason: str
 
     @classmethod
-    def of(cls, hit: Hit, reason: str) -> "Dropped":
+    def of(cls, hit: Hit, reason: str) -> Dropped:
         return cls(hit.path, hit.start_line, hit.end_line, reason)
 
 

@@ -36,21 +36,21 @@ class Unit:
     # In UTF-8 bytes, which track tokens in every script far better than characters do.
     size: int
     # The units beside it in the file, where their chunks are at hand.
-    before: "Unit | None" = field(default=None, repr=False)
-    after: "Unit | None" = field(default=None, repr=False)
+    before: Unit | None = field(default=None, repr=False)
+    after: Unit | None = field(default=None, repr=False)
     section: str = ""
     # The header of its table or the signature of its definition.
     under: str = ""
     # It is a heading, a table's header or a signature.
     heading: bool = False
     # It may not be shown without these: the text below a heading, the line that opens its block, a constant.
-    needs: "Sequence[Unit]" = field(default=(), repr=False)
+    needs: Sequence[Unit] = field(default=(), repr=False)
     # On a definition's first unit: it finds the needs of the statements inside, should they be offered one by one.
     tie_inside: Callable[[], None] | None = field(default=None, repr=False)
     # Its chunk's score, or that of a copy that ranked higher.
     score: float = 0.0
     # The unit that says the same and stands in for this one.
-    original: "Unit | None" = field(default=None, repr=False)
+    original: Unit | None = field(default=None, repr=False)
     # Another version of the passage has it too, word for word.
     shared: bool = False
 

@@ -52,7 +52,7 @@ class Offer(Struct, frozen=True):
     value: float
     units: Sequence[Unit]
     # What to offer instead if they do not fit.
-    parts: "Callable[[], Iterator[Offer]] | None" = None
+    parts: Callable[[], Iterator[Offer]] | None = None
 
 
 class Question:
@@ -97,7 +97,7 @@ class _Shares(dict[Found, float]):
         self._best = max(map(self._weight, set(sets)), default=0.0) or 1.0
 
     @classmethod
-    def by_rarity_among(cls, sets: Collection[Found]) -> "_Shares":
+    def by_rarity_among(cls, sets: Collection[Found]) -> _Shares:
         """Every candidate names the subject. It is the terms that few of them hold which point to the answer."""
         counts = Counter(term for found in sets for term in found)
         return cls({term: log(1 + len(sets) / count) for term, count in counts.items()}, sets)

@@ -1,7 +1,7 @@
 """One collection, with what a server insists on and local mode forgives: bounded requests, paging and waiting."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from qdrant_client import models
 
@@ -10,7 +10,6 @@ from daypack.errors import UnavailableError
 from daypack.models.batches import batches
 from daypack.store.qdrant.connection import Connection
 
-Item = TypeVar("Item")
 Payload = dict[str, Any]
 
 # A quarter of the 32 MB that Qdrant takes by default.
@@ -23,7 +22,7 @@ _NUMBER_BYTES = 25
 _WRITE: dict[str, Any] = {"wait": True, "ordering": models.WriteOrdering.MEDIUM}
 
 
-def slices(items: Iterable[Item], size: int = _PAGE) -> Iterator[list[Item]]:
+def slices[Item](items: Iterable[Item], size: int = _PAGE) -> Iterator[list[Item]]:
     listed = list(items)
     return (listed[start : start + size] for start in range(0, len(listed), size))
 
@@ -109,7 +108,7 @@ def _applied(*results: models.UpdateResult) -> None:
         raise UnavailableError("Qdrant is too busy to apply a write in time; try again")
 
 
-def _batches(items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
+def _batches[Item](items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
     return batches(items, size_of, _REQUEST_POINTS, _REQUEST_BYTES)
 
 
