@@ -8,6 +8,8 @@ from hypothesis.internal.conjecture import providers
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["no_proxy"] = f"127.0.0.1,{os.environ.get('no_proxy', os.environ.get('NO_PROXY', ''))}"
+# For the models that sentence-transformers fetches itself. A time-out of weeks overflows in the hub's client.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = "300"
 # A run in the background inherits an ignored SIGINT, and so would the children that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -9,6 +9,8 @@ from daypack.models.names import ModelName, parse_name, unknown_model
 from daypack.models.tokenizer import Encoding, open_tokenizer
 
 _CONNECT_SECONDS = 3
+# The hub's client fails to connect with a time-out of over 24 days, which people set to mean never.
+_LONGEST_SECONDS = 86_400
 _FILE = "tokenizer.json"
 
 
@@ -19,6 +21,9 @@ def fetch(name: ModelName, patterns: list[str], again: bool = False) -> Path:
     import httpx2
     import huggingface_hub as hub
     from huggingface_hub import errors
+
+    for setting in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+        setattr(hub.constants, setting, min(getattr(hub.constants, setting), _LONGEST_SECONDS))
 
     def snapshot(offline: bool) -> Path:
         folder = hub.snapshot_download(

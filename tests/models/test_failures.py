@@ -67,9 +67,9 @@ def hub(tiny_model):
 
 @pytest.fixture
 def start(tmp_path, hub):
-    def start(name="acme/tiny", port=hub.server_port):
+    def start(name="acme/tiny", port=hub.server_port, **settings):
         environment = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
-        environment |= {"HF_HOME": str(tmp_path / "hf"), "HF_ENDPOINT": f"http://127.0.0.1:{port}"}
+        environment |= {"HF_HOME": str(tmp_path / "hf"), "HF_ENDPOINT": f"http://127.0.0.1:{port}"} | settings
         command = [sys.executable, "-c", EMBED_TWICE, name, tmp_path]
         return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
@@ -112,6 +112,11 @@ def test_offline_with_nothing_cached(start):
         reserved.bind(("127.0.0.1", 0))
         error = result_of(start(DEFAULT_EMBEDDER, port=reserved.getsockname()[1]))["error"]
     assert error.startswith("UnavailableError: cannot download") and "connect once" in error and "\n" not in error
+
+
+@pytest.mark.parametrize("setting", ["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"])
+def test_a_time_out_that_means_never(start, setting):
+    assert "vector" in result_of(start(**{setting: str(10**10)}))
 
 
 def test_a_failing_hub_is_asked_once(start, hub):
