@@ -12,6 +12,15 @@ from daypack.errors import UnavailableError
 _WRITERS = 16
 
 
+def exists(path: Path) -> bool:
+    """For Daypack's own files. `Path.exists` says no to one that cannot be looked at, which is not the same."""
+    try:
+        path.stat()
+    except FileNotFoundError, NotADirectoryError:
+        return False
+    return True
+
+
 def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
     with replacing(path, mode) as file:
         file.write(data)

@@ -8,7 +8,7 @@ from pathlib import Path
 import xxhash
 from msgspec import DecodeError, Struct, json
 
-from daypack.disk import write_atomically
+from daypack.disk import exists, unusable, write_atomically
 from daypack.errors import InputError
 from daypack.indexers.sources.source import Policy, Source
 from daypack.store.records import Store
@@ -51,9 +51,11 @@ def note_call(store: Store) -> None:
 def saved_choices(source: Source, home: Path) -> Choices:
     path = _path(source, home)
     try:
-        return json.decode(json_text(path.read_bytes()), type=Choices) if path.is_file() else Choices()
+        return json.decode(json_text(path.read_bytes()), type=Choices) if exists(path) else Choices()
     except (DecodeError, UnicodeError) as error:
         raise InputError(f"the saved choices in {path} are damaged ({error}); mend or delete that file") from None
+    except OSError as error:
+        raise unusable(f"the saved choices in {path}", error.strerror) from error
 
 
 def save_choices(source: Source, home: Path, choices: Choices) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from daypack.disk import exists
 from daypack.errors import DamagedError
 from daypack.indexers.erasing import embedded_texts
 from daypack.indexers.homes import SOURCE_FILE
@@ -61,7 +62,7 @@ def prune(settings: Settings, days: float = UNUSED_DAYS) -> Pruned:
 
 
 def _in_use(note: Path, cutoff: float) -> bool:
-    if not note.exists():
+    if not exists(note):
         return note.parent.stat().st_mtime >= cutoff
     key = os.fsdecode(note.read_bytes())
     # An upload's index is how its deletion finds the vectors to erase.

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from daypack import limits
 from daypack.corpus import Corpus
-from daypack.disk import sync_folder
+from daypack.disk import exists, sync_folder
 from daypack.errors import InputError, LimitError, NotFoundError, UnavailableError
 from daypack.indexers import erasing
 from daypack.indexers.contexts.cache import ContextCache
@@ -81,7 +81,7 @@ class Library:
 
         def stamp(path: str) -> str | None:
             # It is deleted with any one of its members. No later deletion would find what is written after that.
-            return joined.source.stamp(path) if all(map(Path.exists, folders)) else None
+            return joined.source.stamp(path) if all(map(exists, folders)) else None
 
         index = erasing.make_erasable(joined.context().store, stamp) if folders else None
         if index and index not in self._names().spans:
@@ -195,7 +195,7 @@ class Library:
 
 
 def _remove(folder: Path) -> None:
-    if folder.exists():
+    if exists(folder):
         # First, so that every reader looks at the folder again.
         (folder / "change").unlink(missing_ok=True)
         shutil.rmtree(folder)

@@ -4,7 +4,7 @@ import shutil
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from daypack.disk import locked, write_atomically
+from daypack.disk import exists, locked, write_atomically
 from daypack.store.local import LocalStore, Parts, translated
 
 
@@ -35,7 +35,7 @@ class EmbeddedStore(LocalStore):
         with self._lock:
             if build != self._build or self._open is None:
                 self._build, self._open = build, None
-                if not (build.isalnum() and (self.folder / build.decode() / "tables.sqlite").exists()):
+                if not (build.isalnum() and exists(self.folder / build.decode() / "tables.sqlite")):
                     raise ValueError("files are missing")
                 self._open = Parts(self.folder / build.decode(), self._embedder)
             return self._open

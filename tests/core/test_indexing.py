@@ -6,6 +6,7 @@ import time
 import pytest
 
 from daypack import Corpus, limits, store
+from daypack.errors import DaypackError
 from daypack.indexers.workers import CrashedError, Workers
 from daypack.models.embedder import load_embedder
 
@@ -91,6 +92,17 @@ def test_remembered_narrowing_holds_for_later_opens(make_corpus):
     corpus.remember()
     with Corpus.open(corpus.root) as later:
         assert [hit.path for hit in later.search("pump", effort="fast").hits] == ["a.txt"]
+
+
+def test_remembered_narrowing_that_cannot_be_read_is_not_dropped(make_corpus, home):
+    corpus = make_corpus({"a.txt": "pump", "private/b.txt": "pump"}, exclude="private")
+    corpus.remember()
+    [saved] = (home / "choices").iterdir()
+    # A loop stops root too, which rights do not.
+    saved.unlink()
+    saved.symlink_to(saved)
+    with pytest.raises(DaypackError, match="saved choices"):
+        Corpus.open(corpus.root)
 
 
 def test_an_index_of_another_format_is_rebuilt(make_corpus, home, monkeypatch):

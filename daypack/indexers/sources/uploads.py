@@ -18,7 +18,7 @@ from pathlib import Path
 from msgspec import DecodeError, Struct, json
 from msgspec.structs import replace
 
-from daypack.disk import locked, remove_drafts, sync_folder, write_all, write_atomically
+from daypack.disk import exists, locked, remove_drafts, sync_folder, write_all, write_atomically
 from daypack.errors import UnavailableError, UnreadableError
 from daypack.indexers.sources.paths import clean_path, is_unicode, missing
 from daypack.indexers.sources.source import Listing
@@ -167,7 +167,7 @@ class Uploads:
 
     def has(self, path: str) -> bool:
         """True of a damaged document too."""
-        return self._file(path).exists()
+        return exists(self._file(path))
 
     def hold(self) -> AbstractContextManager[None]:
         """No other thread or process changes a document meanwhile."""
