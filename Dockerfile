@@ -1,13 +1,15 @@
-FROM python:3.11.14-slim-trixie AS build
+FROM python:3.14.8-slim-trixie AS build
 
 # "true" adds sentence-transformers, on CPU-only torch, and unstructured with OCR.
 ARG HEAVY=false
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 
+# pycld2 has no wheel for this Python.
+RUN apt-get update && apt-get install -y --no-install-recommends g++
 RUN python -m venv /opt/daypack
 # First and on its own, or pip would take the CUDA build and several GB with it.
-RUN if [ "$HEAVY" = true ]; then /opt/daypack/bin/pip install --index-url "$TORCH_INDEX" torch==2.13.0; fi
+RUN if [ "$HEAVY" = true ]; then /opt/daypack/bin/pip install --index-url "$TORCH_INDEX" torch==2.16.0; fi
 
 WORKDIR /src
 COPY pyproject.toml README.md LICENSE ./
@@ -15,7 +17,7 @@ COPY daypack daypack
 RUN if [ "$HEAVY" = true ]; then extras=qdrant,llm,transformers,unstructured; else extras=qdrant,llm; fi \
     && /opt/daypack/bin/pip install ".[$extras]"
 
-FROM python:3.11.14-slim-trixie
+FROM python:3.14.8-slim-trixie
 
 ARG HEAVY=false
 RUN apt-get update \

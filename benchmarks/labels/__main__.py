@@ -1,13 +1,11 @@
 """The share of labelled lines of code that a packed block holds.
 
-python -m benchmarks.labels [STDLIB] [--effort fast]
+python -m benchmarks.labels STDLIB [--effort fast]
 
-STDLIB is the `lib/python3.11` folder of Python 3.11.7; the default is the running interpreter's.
+STDLIB is the `lib/python3.11` folder of Python 3.11.7, whose lines the labels name.
 """
 
 import argparse
-import platform
-import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
@@ -37,12 +35,10 @@ def share_held(lines: set[tuple[str, int]], passages: Sequence[Hit]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("stdlib", type=Path, nargs="?")
+    parser.add_argument("stdlib", type=Path)
     parser.add_argument("--effort", default="fast")
     args = parser.parse_args()
-    if not args.stdlib and platform.python_version() != "3.11.7":
-        parser.error("the labels are lines of Python 3.11.7; name that version's lib/python3.11 folder")
-    root = args.stdlib or Path(sysconfig.get_path("stdlib"))
+    root = args.stdlib
     questions = load_questions(Path(__file__).with_name("stdlib.jsonl"))
     labels = [labelled_lines(question, root) for question in questions]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 def usable_cores(root: Path = Path("/")) -> int:
     """The smaller of the affinity mask and the tightest cgroup quota. `root` holds `proc` and `sys`."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    allowed = os.process_cpu_count() or 1
     quotas = [quota for folder in _cgroups(root) if (quota := _quota(folder))]
     return min([allowed, *quotas])
 

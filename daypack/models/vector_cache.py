@@ -107,7 +107,7 @@ class VectorCache:
                 return self._open()
 
     def _open(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self._path, limits.LOCK_SECONDS, check_same_thread=False)
+        connection = sqlite3.connect(self._path, timeout=limits.LOCK_SECONDS, check_same_thread=False)
         connection.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
             "CREATE TABLE IF NOT EXISTS vectors (key BLOB UNIQUE, vector BLOB)"

@@ -47,7 +47,7 @@ class Tables:
 
     def _connect(self) -> sqlite3.Connection:
         path = self._path or ":memory:"
-        connection = sqlite3.connect(path, limits.LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(path, timeout=limits.LOCK_SECONDS, isolation_level=None, check_same_thread=False)
         connection.execute("PRAGMA synchronous = NORMAL")
         return connection
 

@@ -25,5 +25,5 @@ V1 = "sys/fs/cgroup/cpu,cpuacct"
     ],
 )
 def test_the_tightest_limit_holds(make_folder, monkeypatch, groups, files, cores):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda process: set(range(16)), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 16)
     assert usable_cores(make_folder({"proc/self/cgroup": groups, **files})) == cores
