@@ -20,10 +20,10 @@ def fetch(name: ModelName, patterns: list[str], again: bool = False) -> Path:
         return name.folder
     import httpx2
     import huggingface_hub as hub
-    from huggingface_hub import errors
+    from huggingface_hub import constants, errors
 
     for setting in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
-        setattr(hub.constants, setting, min(getattr(hub.constants, setting), _LONGEST_SECONDS))
+        setattr(constants, setting, min(getattr(constants, setting), _LONGEST_SECONDS))
 
     def snapshot(offline: bool) -> Path:
         folder = hub.snapshot_download(
@@ -46,7 +46,7 @@ def fetch(name: ModelName, patterns: list[str], again: bool = False) -> Path:
         pass
     try:
         # A download retries for a long time, and has no limit on connecting. One request shows whether to start it.
-        patience = httpx2.Timeout(hub.constants.HF_HUB_ETAG_TIMEOUT, connect=_CONNECT_SECONDS)
+        patience = httpx2.Timeout(constants.HF_HUB_ETAG_TIMEOUT, connect=_CONNECT_SECONDS)
         hub.model_info(name.repository, revision=name.revision, timeout=patience)  # type: ignore[arg-type]
         if not sys.stderr.isatty():
             hub.utils.disable_progress_bars()  # type: ignore[attr-defined]
