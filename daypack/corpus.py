@@ -1,5 +1,8 @@
 """Corpus: opens a source and wires the parts below."""
 
+# What only a type checker imports stays in quotes, or `inspect.signature` would fail on it.
+# ruff: noqa: UP037
+
 import dataclasses
 import os
 import weakref
@@ -172,30 +175,30 @@ class Corpus:
     def status(self, scope: Filters = None) -> Status:
         return self.context(scope).run(status)
 
-    def search(self, query: str = "", k: int = 10, effort: str = "auto", **arguments: Any) -> SearchResult:
+    def search(self, query: str = "", k: int = 10, effort: str = "auto", **arguments: Any) -> "SearchResult":
         result: SearchResult = self.call("search", {"query": query, "k": k, "effort": effort, **arguments})
         return result
 
-    def pack(self, query: str, budget: int | None = None, **arguments: Any) -> PackResult:
+    def pack(self, query: str, budget: int | None = None, **arguments: Any) -> "PackResult":
         result: PackResult = self.call("pack", {"query": query, "budget": budget, **arguments})
         return result
 
-    def list(self, path: str | None = None, **arguments: Any) -> ListResult:
+    def list(self, path: str | None = None, **arguments: Any) -> "ListResult":
         result: ListResult = self.call("list", {"path": path, **arguments})
         return result
 
-    def grep(self, pattern: str, **arguments: Any) -> GrepResult:
+    def grep(self, pattern: str, **arguments: Any) -> "GrepResult":
         result: GrepResult = self.call("grep", {"pattern": pattern, **arguments})
         return result
 
     def read(
         self, path: str, start_line: int | None = None, end_line: int | None = None, **arguments: Any
-    ) -> ReadResult:
+    ) -> "ReadResult":
         lines = {"start_line": start_line, "end_line": end_line}
         result: ReadResult = self.call("read", {"path": path, **lines, **arguments})
         return result
 
-    def outline(self, path: str | None = None, **arguments: Any) -> OutlineResult:
+    def outline(self, path: str | None = None, **arguments: Any) -> "OutlineResult":
         result: OutlineResult = self.call("outline", {"path": path, **arguments})
         return result
 

@@ -1,5 +1,8 @@
 """Passages as Anthropic's `search_result` blocks, and the way from a citation back to its passage."""
 
+# What only a type checker imports stays in quotes, or `inspect.signature` would fail on it.
+# ruff: noqa: UP037
+
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +17,7 @@ if TYPE_CHECKING:
 _TITLE_CHARS = 200
 
 
-def search_results(passages: Sequence[Hit], *, citations: bool = True) -> list[SearchResultBlockParam]:
+def search_results(passages: Sequence[Hit], *, citations: bool = True) -> list["SearchResultBlockParam"]:
     """One block for each of a pack's passages or a search's hits, for a user message or a tool result."""
     return [
         {

@@ -1,5 +1,8 @@
 """A whole evaluation: every variant scored on the same questions, compared with the first, and held to floors."""
 
+# What only a type checker imports stays in quotes, or `inspect.signature` would fail on it.
+# ruff: noqa: UP037
+
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -45,7 +48,7 @@ class Report(Struct, frozen=True, kw_only=True):
 
 
 def evaluate(
-    open_corpus: Callable[..., Corpus],
+    open_corpus: Callable[..., "Corpus"],
     questions: Sequence[Question],
     variants: Mapping[str, Variant] | None = None,
     plan: Plan | None = None,

@@ -1,8 +1,13 @@
+import inspect
+
 import numpy as np
 import pytest
 
 import daypack
+from daypack import window
+from daypack.api.citations import search_results
 from daypack.errors import InputError
+from daypack.evaluation.report import evaluate
 
 FILLER = [{"path": f"other/{n}.md", "text": f"Desk {n} stands by window {n * 7}. " * 20} for n in range(8)]
 ANSWER = {"path": "terms.md", "text": "Refunds are paid within 30 days.", "start_line": 41, "page": 3, "score": 0.2}
@@ -44,6 +49,13 @@ def test_a_malformed_passage_is_named(passages):
 def test_the_package_exports_only_its_public_names():
     assert sorted(daypack.__all__) == ["AsyncCorpus", "Corpus", "DaypackError", "pack", "rank"]
     assert all(getattr(daypack, name) for name in daypack.__all__)
+
+
+def test_public_signatures_can_be_inspected():
+    exported = [getattr(package, name) for package in (daypack, window) for name in package.__all__]
+    methods = [method for each in exported for _, method in inspect.getmembers(each, inspect.isfunction)]
+    for function in filter(inspect.isfunction, [*exported, *methods, search_results, evaluate]):
+        inspect.signature(function)
 
 
 def test_a_passage_keeps_its_cell_and_the_lines_it_was_extracted_from(make_corpus):
