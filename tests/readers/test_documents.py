@@ -231,6 +231,8 @@ def test_a_header_of_two_rows_names_each_column_in_full(read_file):
         "=?utf-8?q?Hans_=28=22boss=40example=2Ecom?= <hans@example.com>",
         "=?utf-8?q?Hans_=3Chans=40example=2Ecom=3E?=",
         "Müller, Hans <hans@example.com>",
+        "Hans [Sales] <hans@example.com>",
+        "Hans :) <hans@example.com>",
     ],
 )
 def test_a_name_is_not_taken_for_an_address(read_file, written):

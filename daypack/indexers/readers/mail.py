@@ -60,7 +60,9 @@ def assemble_message(headers: Mapping[str, str], body: str, written: Mapping[str
 
 def _addresses(header: str) -> list[str]:
     # Outlook separates with semicolons, and leaves "Smith, Ann" unquoted, which reads as one more address.
-    found = [address.lower() for _, address in getaddresses([markdown.clean(header).replace(";", ",").strip(", ")])]
+    header = markdown.clean(header).replace(";", ",").strip(", ")
+    # Strictly, one name such as "Ann [Sales]" would cost the header all of its addresses.
+    found = [address.lower() for _, address in getaddresses([header], strict=False)]
     return [address for address in found if "@" in address] or list(filter(None, found))
 
 
