@@ -116,6 +116,13 @@ def test_everything_else_stays_byte_for_byte(client, text, dress, project):
     assert config.read_bytes() == before
 
 
+def test_a_member_nested_past_the_recursion_limit_stays(project):
+    deep = '"deep": ' + "[" * 1_500 + "]" * 1_500
+    config = write(project / ".mcp.json", f"{{{deep}}}")
+    assert install("claude-code") == 0
+    assert deep in config.read_text()
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -1,6 +1,5 @@
 """What installing or removing does to a client's files. Everything is planned before anything is written."""
 
-import copy
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -160,7 +159,7 @@ def _damaged(file: File, cause: str) -> InputError:
 def _edited(file: File, text: str, keys: Keys, value: Any) -> str:
     """Set one member, or delete it if `value` is None, and check that the new text differs in that alone."""
     syntax = _syntax(file)
-    parent = expected = copy.deepcopy(_load(file, text))
+    parent = expected = _load(file, text)
     for key in keys[:-1]:
         parent = parent[key]
     if value is None:
