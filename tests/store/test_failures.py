@@ -238,15 +238,20 @@ def secure_server(tmp_path):
 
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
     subject, day = x509.Name.from_rfc4514_string("CN=qdrant"), datetime.timedelta(1)
-    builder = x509.CertificateBuilder(subject, subject, key.public_key(), 1, now - day, now + day)
+    issuer, issuer_key = x509.Name.from_rfc4514_string("CN=team"), ec.generate_private_key(ec.SECP256R1())
+    # With no key usage, as `openssl req -x509` makes one.
+    authority = x509.CertificateBuilder(issuer, issuer, issuer_key.public_key(), 1, now - day, now + day)
+    authority = authority.add_extension(x509.BasicConstraints(ca=True, path_length=None), True)
+    builder = x509.CertificateBuilder(issuer, subject, key.public_key(), 2, now - day, now + day)
     loopback = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
     pem = serialization.Encoding.PEM
-    (tmp_path / "ca").write_bytes(builder.add_extension(loopback, False).sign(key, hashes.SHA256()).public_bytes(pem))
+    for name, unsigned in {"ca": authority, "certificate": builder.add_extension(loopback, False)}.items():
+        (tmp_path / name).write_bytes(unsigned.sign(issuer_key, hashes.SHA256()).public_bytes(pem))
     (tmp_path / "key").write_bytes(
         key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     )
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "ca", tmp_path / "key")
+    tls.load_cert_chain(tmp_path / "certificate", tmp_path / "key")
     server = Server(key="sesame", read_only_key="look", tls=tls)
     yield server
     server.stop()

@@ -122,7 +122,7 @@ def _open_server(url: str) -> QdrantClient:
             # As `api_key` it would draw a warning on a private network without TLS.
             headers={"api-key": key} if key else None,
             timeout=_REQUEST_SECONDS,
-            verify=ssl.create_default_context(cafile=authority) if authority else True,
+            verify=_trusting(authority) if authority else True,
             limits=httpx.Limits(keepalive_expiry=_IDLE_SECONDS),
             check_compatibility=False,
             # This only stops the client from searching every request for text to embed. We send it none.
@@ -134,6 +134,13 @@ def _open_server(url: str) -> QdrantClient:
         raise InputError(f"cannot read DAYPACK_STORE_CA ({_line(error)}); name a PEM file") from None
     except ValueError:
         raise InputError("DAYPACK_STORE is no valid URL; write it like https://HOST:6333") from None
+
+
+def _trusting(authority: str) -> ssl.SSLContext:
+    context = ssl.create_default_context(cafile=authority)
+    # An authority made by `openssl req -x509` has no key usage, which the strict profile demands.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
 
 
 def _number(setting: str) -> int | None:
