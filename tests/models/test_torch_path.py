@@ -18,18 +18,6 @@ CODE = {
     "retry.py": "def backoff(attempt):\n    return 2**attempt\n",
     "cache.py": "def evict(cache):\n    cache.pop()\n",
 }
-# The command line, with next to none of the GPU's memory, before the model is loaded or after.
-SQUEEZED = """
-import sys, torch
-from daypack.api.cli import main
-from daypack.models.embedder import load_embedder
-from daypack.settings import Settings
-if sys.argv.pop(1) == "loaded":
-    load_embedder(Settings.load().embedder, Settings.load().home)
-    torch.cuda.empty_cache()
-torch.cuda.set_per_process_memory_fraction(1e-6)
-sys.exit(main())
-"""
 
 
 @pytest.mark.parametrize(
@@ -53,13 +41,13 @@ def test_loading_gives_no_advice_on_precision(make_folder, monkeypatch):
     assert '"embeddings"' in finished.stdout and "bfloat16" not in finished.stderr
 
 
-@pytest.mark.parametrize("moment", ["at once", "loaded"])
-def test_a_full_gpu_leaves_an_answer_from_words(make_folder, monkeypatch, moment):
+def test_a_full_gpu_leaves_an_answer_from_words(make_corpus):
     import torch
 
-    if not torch.cuda.is_available():
-        pytest.skip("needs a GPU")
-    monkeypatch.setenv("DAYPACK_EMBEDDER", BY_TORCH["embedder"])
-    command = [sys.executable, "-c", SQUEEZED, moment, "search", "paid leave", "-C", make_folder(PAGES), "--json"]
-    finished = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "leave.md" in finished.stdout and "too little free memory" in finished.stdout
+    def run_out(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    with torch.nn.modules.module.register_module_forward_pre_hook(run_out):
+        result = make_corpus(PAGES, **BY_TORCH).search("paid leave")
+    assert (result.hits[0].path, result.stages) == ("leave.md", ["words"])
+    assert "too little free memory" in " ".join(result.notes)
