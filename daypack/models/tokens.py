@@ -3,10 +3,16 @@
 import os
 import re
 from collections.abc import Callable, Sized
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 import msgspec
 
+from daypack.futures import native_call, started
 from daypack.models.loading import Loaded
+
+if TYPE_CHECKING:
+    from splintr import AnyTokenizer
 
 # Claude's tokenizer is not public. It counts 15 to 20% more than o200k on older models and about 30% more again from
 # Claude 4.7, which makes 1.56 at the most. A budget must not be exceeded, so the estimate is rounded up from there.
@@ -36,11 +42,22 @@ def load_counter(name: str) -> TokenCounter:
     )
 
 
+def warm_up() -> None:
+    """o200k builds its merge table, in 0.1 s, at the first word of several tokens. Have another core do that now."""
+    # Only this method lets go of the GIL.
+    started(partial(native_call()(_o200k().encode_batch), ["xqzvlorp"]))
+
+
+@cache
+def _o200k() -> AnyTokenizer:
+    from splintr import Tokenizer
+
+    return Tokenizer.from_pretrained("o200k_base")
+
+
 def _load(name: str) -> TokenCounter:
     if name == "o200k_base":
-        from splintr import Tokenizer
-
-        return TokenCounter(name, _by_windows(Tokenizer.from_pretrained(name).encode_ordinary))
+        return TokenCounter(name, _by_windows(_o200k().encode_ordinary))
     if name == "claude":
         exact = load_counter("o200k_base").count
         return TokenCounter(name, lambda text: -(-exact(text) * _CLAUDE_TENTHS // 10), estimate=True)

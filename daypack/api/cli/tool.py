@@ -7,6 +7,7 @@ from typing import Any
 from daypack.api.cli import streams
 from daypack.api.cli.flags import add_flags, arguments_of, places_of
 from daypack.api.cli.options import add_json_option, add_source_options, open_corpus
+from daypack.models import tokens
 from daypack.service.arguments import check_plain
 from daypack.service.replies import remarks
 from daypack.text.globs import within
@@ -27,6 +28,7 @@ def run(args: argparse.Namespace) -> int:
     check_plain({**arguments, "PATH": places})
     # Before the source is opened, which for a URL means a clone.
     request = tool.parse(arguments)
+    tokens.warm_up()
     with open_corpus(args) as corpus:
         if places:
             relative = Places(corpus.source).relative
