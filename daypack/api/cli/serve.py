@@ -1,6 +1,7 @@
 """`daypack serve`."""
 
 import argparse
+import gc
 
 from daypack.api.cli import streams
 from daypack.api.cli.served import add_served_options, open_corpora
@@ -27,5 +28,8 @@ def run(args: argparse.Namespace) -> int:
         app = build_app(corpora, access)
         names = ", ".join(corpora.names) or "no corpus yet"
         streams.note(f"Serving {names} at {url_of(listener)} (a page at /, reference at /docs, MCP at /mcp)")
+        # A collection holds up every request, so keep each short: none looks at what start-up made.
+        gc.freeze()
+        gc.set_threshold(2_000)
         serve(app, listener)
     return 0
