@@ -28,7 +28,9 @@ def run(args: argparse.Namespace) -> int:
     check_plain({**arguments, "PATH": places})
     # Before the source is opened, which for a URL means a clone.
     request = tool.parse(arguments)
-    tokens.warm_up()
+    # The other tools are done too soon to gain from it.
+    if tool.name in ("search", "pack"):
+        tokens.warm_up()
     with open_corpus(args) as corpus:
         if places:
             relative = Places(corpus.source).relative
