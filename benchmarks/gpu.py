@@ -9,48 +9,35 @@ for each new shape would look fast on repeated ones. Agreement is with float32 o
 import argparse
 import statistics
 import tempfile
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from benchmarks import peers
-from benchmarks.inference import QUERY, agreement, sample_texts, timed
+from benchmarks.inference import (
+    FLOAT_ON_CPU,
+    QUERY,
+    agreement,
+    by_daypack,
+    by_sentence_transformers,
+    sample_texts,
+    timed,
+)
 from daypack import Corpus
 from daypack.evaluation.questions import load_questions
-from daypack.models.embedder import load_embedder
-from daypack.models.names import KNOWN, Role
-from daypack.models.reranker import load_reranker
+from daypack.models.names import Role
 from daypack.settings import DEFAULT_EMBEDDER, DEFAULT_RERANKER, Settings
 
 BATCH_SIZES = (32, 256)
 CHECKED = 256
 
-Run = Callable[[list[str]], Any]
-
-
-def ours(written: str, role: Role) -> Run:
-    home = Settings.load().home
-    if role == "embedder":
-        return load_embedder(written, home).embed
-    return lambda texts: load_reranker(written, home).score(QUERY, texts)
-
-
-def direct(name: str, role: Role, size: int, **options: Any) -> Run:
-    from sentence_transformers import CrossEncoder, SentenceTransformer
-
-    if role == "embedder":
-        model = SentenceTransformer(name, revision=KNOWN[name].revision, **options)
-        return lambda texts: model.encode(texts, batch_size=size, normalize_embeddings=True)
-    cross_encoder = CrossEncoder(name, revision=KNOWN[name].revision, **options)
-    return lambda texts: cross_encoder.predict([(QUERY, text) for text in texts], batch_size=size)
-
 
 def throughput(name: str, role: Role, folder: Path, count: int, rounds: int) -> None:
     texts = sample_texts(folder, name, CHECKED + count * rounds)
     checked, rest = texts[:CHECKED], texts[CHECKED:]
-    expected = direct(name, role, 32, device="cpu", model_kwargs={"dtype": "float32"})(checked)
-    sides = {"Daypack, GPU": ours(f"st:{name}", role), "Daypack, int8 on the CPU": ours(name, role)}
-    sides |= {f"sentence-transformers, GPU, batches of {size}": direct(name, role, size) for size in BATCH_SIZES}
+    expected = by_sentence_transformers(name, role, **FLOAT_ON_CPU)(checked, 32)
+    direct = by_sentence_transformers(name, role)
+    sides = {"Daypack, GPU": by_daypack(f"st:{name}", role), "Daypack, int8 on the CPU": by_daypack(name, role)}
+    sides |= {f"sentence-transformers, GPU, batches of {size}": partial(direct, size=size) for size in BATCH_SIZES}
     for side, run in sides.items():
         agrees = agreement(role, run(checked), expected)
         seconds = statistics.median(timed(run, rest[start::rounds])[0] for start in range(rounds))

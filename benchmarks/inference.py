@@ -37,6 +37,7 @@ MODELS: list[tuple[str, Role]] = [
 QUERY = "how is an error reported to the caller?"
 TOKENS = 205
 BATCH_SIZES = (4, 32)
+FLOAT_ON_CPU = {"device": "cpu", "model_kwargs": {"dtype": "float32"}}
 SUFFIXES = {".md", ".rst", ".txt", ".py", ".js", ".ts", ".go", ".rs", ".java", ".c"}
 
 
@@ -112,18 +113,22 @@ def int8_work(graph: Path, length: int) -> int:
     return sum(output.size * inner[node.input[1]] for node, output in zip(products, outputs, strict=True))
 
 
-def contenders(name: str, role: Role, home: Path) -> tuple[Callable[..., Any], Callable[..., Any]]:
+def by_daypack(written: str, role: Role) -> Callable[[list[str]], Any]:
+    home = Settings.load().home
+    if role == "embedder":
+        return load_embedder(written, home).embed
+    return lambda texts: load_reranker(written, home).score(QUERY, texts)
+
+
+def by_sentence_transformers(name: str, role: Role, **options: Any) -> Callable[[list[str], int], Any]:
+    """What it returns takes the texts and a batch size."""
     from sentence_transformers import CrossEncoder, SentenceTransformer
 
     if role == "embedder":
-        model = SentenceTransformer(name, revision=KNOWN[name].revision, device="cpu").float()
-        embed = load_embedder(name, home).embed
-        return embed, lambda texts, size: model.encode(texts, batch_size=size, normalize_embeddings=True)
-    cross_encoder = CrossEncoder(name, revision=KNOWN[name].revision, device="cpu")
-    return (
-        lambda texts: load_reranker(name, home).score(QUERY, texts),
-        lambda texts, size: cross_encoder.predict([(QUERY, text) for text in texts], batch_size=size),
-    )
+        model = SentenceTransformer(name, revision=KNOWN[name].revision, **options)
+        return lambda texts, size: model.encode(texts, batch_size=size, normalize_embeddings=True)
+    cross_encoder = CrossEncoder(name, revision=KNOWN[name].revision, **options)
+    return lambda texts, size: cross_encoder.predict([(QUERY, text) for text in texts], batch_size=size)
 
 
 def agreement(role: Role, found: Any, expected: Any) -> str:
@@ -135,7 +140,7 @@ def agreement(role: Role, found: Any, expected: Any) -> str:
 
 def compare(name: str, role: Role, texts: list[str], rounds: int, peak: float) -> str:
     home = Settings.load().home
-    ours, theirs = contenders(name, role, home)
+    ours, theirs = by_daypack(name, role), by_sentence_transformers(name, role, **FLOAT_ON_CPU)
     ours(texts[:2])
     theirs(texts[:2], 2)
     our_runs, their_runs = [], []
